@@ -1,0 +1,5 @@
+"""Records, shapes, the rasteriser, image loading and errors. Imports nothing else of ours."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,112 @@
+"""The one image loader: any still image in, 8-bit RGB out, turned as the annotator saw it."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from ._errors import ItemError
+from ._limits import MAX_PIXELS
+from ._shapes import Size
+
+Pixels = NDArray[np.uint8]
+"""(rows, columns, 3) red, green and blue, 0 to 255."""
+
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jfif", ".mpo", ".png", ".webp", ".avif", ".bmp", ".gif", ".tif", ".tiff"}
+    | {".jp2", ".ppm", ".pgm", ".pbm"}
+)
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "TIFF", "JPEG2000", "PPM")
+_QUARTER_TURNS = (5, 6, 7, 8)
+_DEEP_MODES = ("I", "F")
+_PROPORTION_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True, slots=True)
+class ImageHeader:
+    """An image's size as annotated, and whether it has an EXIF turn, on which readers differ."""
+
+    size: Size
+    has_turn: bool
+
+
+def read_header(image: Path | bytes, *, annotated_size: Size | None = None) -> ImageHeader:
+    """What `load_image` would give, without decoding."""
+    with _opened(image) as picture:
+        swap = _orientation(picture) in _QUARTER_TURNS and _is_turned(picture, annotated_size)
+        width, height = picture.size
+        has_turn = picture.getexif().get(ExifTags.Base.Orientation, 1) in range(2, 9)
+        return ImageHeader((height, width) if swap else (width, height), has_turn)
+
+
+def load_image(image: Path | bytes, *, annotated_size: Size | None = None) -> Pixels:
+    """Decode an image, or raise `ItemError`.
+
+    EXIF orientation is applied as browsers apply it: to everything but WebP. Some tools ignore
+    it, so where it swaps the sides, `annotated_size` decides. Transparency lies on white, and
+    16-bit and floating-point grey is stretched from its darkest to its brightest value.
+    """
+    with _opened(image) as picture:
+        if _is_turned(picture, annotated_size):
+            ImageOps.exif_transpose(picture, in_place=True)
+        if picture.mode.startswith(_DEEP_MODES):
+            picture = _stretched(picture)
+        if picture.has_transparency_data:
+            white = Image.new("RGBA", picture.size, "white")
+            picture = Image.alpha_composite(white, picture.convert("RGBA"))
+        return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
+
+
+def same_proportions(first: Size, second: Size) -> bool:
+    """Whether one size could be the other, resized."""
+    return abs(first[0] * second[1] / (first[1] * second[0]) - 1) <= _PROPORTION_TOLERANCE
+
+
+@contextmanager
+def _opened(image: Path | bytes) -> Iterator[Image.Image]:
+    too_large = f"the image has more than {MAX_PIXELS:,} pixels"
+    source = io.BytesIO(image) if isinstance(image, bytes) else image
+    try:
+        # Pillow warns of large images and of damaged EXIF data; neither concerns the user.
+        with warnings.catch_warnings(action="ignore"), Image.open(source, formats=_FORMATS) as file:
+            if file.width * file.height > MAX_PIXELS:
+                raise ItemError(too_large)
+            yield file
+    except Image.DecompressionBombError as error:
+        raise ItemError(too_large) from error
+    except FileNotFoundError as error:
+        raise ItemError(f"image file not found: {image!s}") from error
+    except UnidentifiedImageError as error:
+        raise ItemError("the file is not an image, or is damaged") from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise ItemError(f"the image cannot be read: {error}") from error
+
+
+def _orientation(picture: Image.Image) -> int:
+    # Pillow turns a TIFF by itself.
+    if picture.format == "TIFF":
+        return 1
+    return int(picture.getexif().get(ExifTags.Base.Orientation, 1))
+
+
+def _is_turned(picture: Image.Image, annotated_size: Size | None) -> bool:
+    orientation = _orientation(picture)
+    if orientation in _QUARTER_TURNS and annotated_size:
+        as_stored = same_proportions(picture.size, annotated_size)
+        as_turned = same_proportions((picture.height, picture.width), annotated_size)
+        if as_stored != as_turned:
+            return as_turned
+    return orientation != 1 and picture.format != "WEBP"
+
+
+def _stretched(picture: Image.Image) -> Image.Image:
+    values = np.nan_to_num(np.asarray(picture, dtype=np.float32), posinf=0, neginf=0)
+    values -= values.min()
+    values *= 255 / (values.max() or 1)
+    return Image.fromarray(values.round().astype(np.uint8))

@@ -1,0 +1,147 @@
+"""The neutral records that every source is read into."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from ._errors import ItemError, Problem
+from ._images import same_proportions
+from ._shapes import Shape, Size
+
+FIELD_PREFIX = "ag_"
+"""Starts the name of every field that we push. Readers ignore such fields."""
+
+UNNAMED_ANNOTATOR = "unknown"
+"""The annotator of data that names nobody."""
+
+RELATIVE_FRAME: Size = (1000, 1000)
+"""The frame of a `relative` record: its coordinates are thousandths of the width and height."""
+
+Keyword = tuple[str, ...]
+"""A path from the root of a hierarchy. Vocabulary and free keywords have one element."""
+Method = Literal["vocabulary", "hierarchy", "free"]
+Scalar = str | int | float | bool
+
+
+class ImageFile(Protocol):
+    """Where an image's bytes come from. It may hold a token, so it stays in this process."""
+
+    def fetch(self) -> Path | bytes:
+        """A local file or its content, downloaded if need be. Thread-safe; raises `ItemError`."""
+
+
+@dataclass(frozen=True, slots=True)
+class LocalImage:
+    """An image on disk, or one embedded in the annotation file."""
+
+    content: Path | bytes
+
+    def fetch(self) -> Path | bytes:
+        return self.content
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    """One drawn shape.
+
+    `id` is the source's own, and need not be unique. `crowd` marks a group of objects, which is
+    not scored. `accepted` means that a reviewer has passed it. `attributes` are the source's other
+    keys, kept for export. `origin` is whatever the connector needs to find the region again.
+    """
+
+    id: str
+    shape: Shape
+    label: str | None = None
+    crowd: bool = False
+    accepted: bool = False
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    origin: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class KeywordSet:
+    """One annotator's answer to one question about an image. Empty means "none apply"."""
+
+    question: str
+    keywords: frozenset[Keyword]
+    method: Method = "vocabulary"
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    """One annotator's work on one image. With nothing in it, they saw the image and gave nothing.
+
+    Skipped tasks and drafts are nobody's work, and have no annotation.
+    """
+
+    annotator: str = UNNAMED_ANNOTATOR
+    regions: tuple[Region, ...] = ()
+    keyword_sets: tuple[KeywordSet, ...] = ()
+    seconds: float | None = None
+    origin: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class ImageRecord:
+    """An image with at most one annotation from each annotator; with none, it is unlabelled.
+
+    `name` is the source's file name, with any folders. Coordinates are pixels of an image of
+    `size` (None where the source does not say), or, when `relative`, lie in `RELATIVE_FRAME`.
+    `link` is the web address of its task, and `fields` its other data, by which to group images.
+    """
+
+    name: str
+    annotations: tuple[Annotation, ...] = ()
+    file: ImageFile | None = None
+    size: Size | None = None
+    relative: bool = False
+    split: str | None = None
+    link: str | None = None
+    fields: Mapping[str, Scalar] = field(default_factory=dict)
+    origin: Any = None
+
+    def regions(self) -> Iterator[tuple[Annotation, Region]]:
+        """Every region with its annotation, in the order that all results follow."""
+        return ((work, region) for work in self.annotations for region in work.regions)
+
+    def fetch(self) -> Path | bytes:
+        """The image's file or content. Raises `ItemError`."""
+        if self.file is None:
+            raise ItemError("image file not found; name its folder with --images")
+        return self.file.fetch()
+
+    def fitted(self, size: Size) -> ImageRecord:
+        """This record in the pixels of its decoded image. Raises `ItemError` if they clash."""
+        frame = RELATIVE_FRAME if self.relative else self.size or size
+        if not self.relative and not same_proportions(frame, size):
+            raise ItemError(
+                f"the image is {size[0]}x{size[1]}, "
+                f"but was annotated as {frame[0]}x{frame[1]}: is it the right file?"
+            )
+        annotations = self.annotations
+        if frame != size:
+            x, y = size[0] / frame[0], size[1] / frame[1]
+            annotations = tuple(
+                replace(a, regions=tuple(replace(r, shape=r.shape.scaled(x, y)) for r in a.regions))
+                for a in annotations
+            )
+        return replace(self, annotations=annotations, size=size, relative=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Dataset:
+    """All that a source holds, without pixels.
+
+    `classes` maps each declared label to the source's class id, in the source's order, used or
+    not. `vocabularies` holds each question's declared keywords, chosen or not. `problems` are
+    items that could not be read; `notes` are lines for the summary, on what was passed over.
+    """
+
+    images: tuple[ImageRecord, ...]
+    classes: Mapping[str, int] = field(default_factory=dict)
+    vocabularies: Mapping[str, tuple[Keyword, ...]] = field(default_factory=dict)
+    problems: tuple[Problem, ...] = ()
+    notes: tuple[str, ...] = ()

@@ -1,0 +1,54 @@
+"""What was measured on a record: the form in which results reach connectors and exports."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ._records import Annotation, ImageRecord, Keyword, Region
+from ._shapes import Area
+
+Grade = Literal["good", "check", "poor"]
+
+
+@dataclass(frozen=True, slots=True)
+class RegionResult:
+    """One region's scores by column name, `quality` among them. No score means no key, never NaN.
+
+    Regions of one object share an `object_index` within their image, and `best` marks the one
+    that export would write. `suggestion` is where we think a flagged region should be.
+    """
+
+    annotation: Annotation
+    region: Region
+    scores: Mapping[str, float] = field(default_factory=dict)
+    grade: Grade | None = None
+    reason: str | None = None
+    object_index: int = 0
+    best: bool = True
+    suggestion: Area | None = None
+
+    @property
+    def quality(self) -> float | None:
+        return self.scores.get("quality")
+
+    @property
+    def flagged(self) -> bool:
+        """Graded below `good`, and not accepted by a reviewer."""
+        return self.grade in ("check", "poor") and not self.region.accepted
+
+
+@dataclass(frozen=True, slots=True)
+class ImageResult:
+    """One image's results. `regions` follows `record.regions()`, and is empty after `agree`.
+
+    `record` is in the pixels of the decoded image, where there was one; otherwise `failure` says
+    why not. `fields` are the per-image figures, named without their prefix: `quality_min`,
+    `quality_mean`, `flagged`, `agreement`, `invalid_share`. `consensus` gives each question's
+    winning keywords with their confidence.
+    """
+
+    record: ImageRecord
+    regions: tuple[RegionResult, ...] = ()
+    fields: Mapping[str, float] = field(default_factory=dict)
+    consensus: Mapping[str, Mapping[Keyword, float]] = field(default_factory=dict)
+    failure: str | None = None

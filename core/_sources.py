@@ -1,0 +1,76 @@
+"""The seam between the pipeline and the outside world."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+from ._errors import Problem
+from ._records import Dataset
+from ._results import ImageResult
+
+Progress = Callable[[str, int, int], None]
+"""Told a stage's name, how many of its items are done, and how many there are."""
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    """The `Progress` of a caller who is not watching."""
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    """How to read a source. `docs/commands.md` explains each option."""
+
+    format: str | None = None
+    images: Path | None = None
+    free_text: tuple[str, ...] = ()
+    predictions: bool = False
+    accept_choice: str | None = None
+    fields: tuple[str, ...] = ()
+    annotator_fields: tuple[str, ...] = ()
+    annotator_attribute: str | None = None
+    image_column: str | None = None
+    annotator_column: str | None = None
+    keyword_column: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Push:
+    """Results to write, with the names (less the prefix) that this run speaks for.
+
+    A named field with no value is removed. Other pushed fields are left, so that pushing
+    agreement does not erase scores. `region_fields` may include `grade` and `reason`.
+    """
+
+    images: Sequence[ImageResult]
+    image_fields: tuple[str, ...]
+    region_fields: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class WriteReport:
+    """How many images a push or a clean-up changed, and how many needed no change."""
+
+    written: int = 0
+    unchanged: int = 0
+    problems: tuple[Problem, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@runtime_checkable
+class Source(Protocol):
+    """Anything that annotations can be pulled from."""
+
+    def pull(self, progress: Progress = no_progress) -> Dataset:
+        """Read every record. No image is decoded or downloaded."""
+
+
+@runtime_checkable
+class LiveSource(Source, Protocol):
+    """A source that results can be written back to."""
+
+    def push(self, results: Push, progress: Progress = no_progress) -> WriteReport:
+        """Write results for records that this object pulled. What was drawn never changes."""
+
+    def clean(self, progress: Progress = no_progress) -> WriteReport:
+        """Remove all that any push wrote, and nothing else."""

@@ -1,0 +1,1 @@
+"""Builders and real servers shared by the tests."""
