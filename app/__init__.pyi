@@ -1,0 +1,13 @@
+from ._clean import clean as clean
+from ._inspect import Inventory as Inventory
+from ._inspect import inspect as inspect
+from ._score import score as score
+from ._score_result import ScoreResult as ScoreResult
+from .core import AnnogradeError as AnnogradeError
+from .core import ImageResult as ImageResult
+from .core import InputError as InputError
+from .core import MissingExtraError as MissingExtraError
+from .core import Problem as Problem
+from .core import RegionResult as RegionResult
+from .core import ServerError as ServerError
+from .core import WriteReport as WriteReport

@@ -20,6 +20,8 @@ from ._limits import MAX_VERTICES as MAX_VERTICES
 from ._overlap import bounds_iou as bounds_iou
 from ._overlap import iou as iou
 from ._overlap import overlaps as overlaps
+from ._progress import Progress as Progress
+from ._progress import no_progress as no_progress
 from ._raster import rasterise as rasterise
 from ._records import FIELD_PREFIX as FIELD_PREFIX
 from ._records import RELATIVE_FRAME as RELATIVE_FRAME
@@ -57,11 +59,12 @@ from ._shapes import as_vertices as as_vertices
 from ._shapes import read_shape as read_shape
 from ._shapes import shape_digest as shape_digest
 from ._sources import LiveSource as LiveSource
-from ._sources import Progress as Progress
 from ._sources import Push as Push
 from ._sources import ReadOptions as ReadOptions
 from ._sources import Source as Source
 from ._sources import WriteReport as WriteReport
-from ._sources import no_progress as no_progress
+from ._text import counted as counted
+from ._text import one_line as one_line
+from ._text import spreadsheet_safe as spreadsheet_safe
 from ._window import Window as Window
 from ._window import snapped as snapped

@@ -1,15 +1,16 @@
 """The one image loader: any still image in, 8-bit RGB out, turned as the annotator saw it."""
 
 import io
-import warnings
+import math
+import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from ._errors import ItemError
 from ._limits import MAX_PIXELS
@@ -23,6 +24,15 @@ IMAGE_SUFFIXES = frozenset(
     | {".jp2", ".ppm", ".pgm", ".pbm"}
 )
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "TIFF", "JPEG2000", "PPM")
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _QUARTER_TURNS = (5, 6, 7, 8)
 _DEEP_MODES = ("I", "F")
 _PROPORTION_TOLERANCE = 0.02
@@ -39,10 +49,10 @@ class ImageHeader:
 def read_header(image: Path | bytes, *, annotated_size: Size | None = None) -> ImageHeader:
     """What `load_image` would give, without decoding."""
     with _opened(image) as picture:
-        swap = _orientation(picture) in _QUARTER_TURNS and _is_turned(picture, annotated_size)
         width, height = picture.size
-        has_turn = picture.getexif().get(ExifTags.Base.Orientation, 1) in range(2, 9)
-        return ImageHeader((height, width) if swap else (width, height), has_turn)
+        swap = _turn_to_apply(picture, annotated_size) in _QUARTER_TURNS
+        size = (height, width) if swap else (width, height)
+        return ImageHeader(size, has_turn=_orientation(picture) in _TURNS)
 
 
 def load_image(image: Path | bytes, *, annotated_size: Size | None = None) -> Pixels:
@@ -53,8 +63,8 @@ def load_image(image: Path | bytes, *, annotated_size: Size | None = None) -> Pi
     16-bit and floating-point grey is stretched from its darkest to its brightest value.
     """
     with _opened(image) as picture:
-        if _is_turned(picture, annotated_size):
-            ImageOps.exif_transpose(picture, in_place=True)
+        if (turn := _turn_to_apply(picture, annotated_size)) in _TURNS:
+            picture = picture.transpose(_TURNS[turn])
         if picture.mode.startswith(_DEEP_MODES):
             picture = _stretched(picture)
         if picture.has_transparency_data:
@@ -65,7 +75,7 @@ def load_image(image: Path | bytes, *, annotated_size: Size | None = None) -> Pi
 
 def same_proportions(first: Size, second: Size) -> bool:
     """Whether one size could be the other, resized."""
-    return abs(first[0] * second[1] / (first[1] * second[0]) - 1) <= _PROPORTION_TOLERANCE
+    return math.isclose(first[0] * second[1], first[1] * second[0], rel_tol=_PROPORTION_TOLERANCE)
 
 
 @contextmanager
@@ -73,8 +83,7 @@ def _opened(image: Path | bytes) -> Iterator[Image.Image]:
     too_large = f"the image has more than {MAX_PIXELS:,} pixels"
     source = io.BytesIO(image) if isinstance(image, bytes) else image
     try:
-        # Pillow warns of large images and of damaged EXIF data; neither concerns the user.
-        with warnings.catch_warnings(action="ignore"), Image.open(source, formats=_FORMATS) as file:
+        with Image.open(source, formats=_FORMATS) as file:
             if file.width * file.height > MAX_PIXELS:
                 raise ItemError(too_large)
             yield file
@@ -89,20 +98,25 @@ def _opened(image: Path | bytes) -> Iterator[Image.Image]:
 
 
 def _orientation(picture: Image.Image) -> int:
+    """The EXIF orientation in the header. `getexif` would decode a whole PNG to look further."""
+    exif = picture.getexif() if picture.format == "TIFF" else Image.Exif()
+    # A browser shows an image whose EXIF data is damaged, unturned.
+    with suppress(SyntaxError, struct.error):
+        if "exif" in picture.info:
+            exif.load(picture.info["exif"])
+    orientation = exif.get(ExifTags.Base.Orientation)
+    return orientation if isinstance(orientation, int) else 1
+
+
+def _turn_to_apply(picture: Image.Image, annotated_size: Size | None) -> int:
     # Pillow turns a TIFF by itself.
-    if picture.format == "TIFF":
-        return 1
-    return int(picture.getexif().get(ExifTags.Base.Orientation, 1))
-
-
-def _is_turned(picture: Image.Image, annotated_size: Size | None) -> bool:
-    orientation = _orientation(picture)
+    orientation = 1 if picture.format == "TIFF" else _orientation(picture)
     if orientation in _QUARTER_TURNS and annotated_size:
         as_stored = same_proportions(picture.size, annotated_size)
         as_turned = same_proportions((picture.height, picture.width), annotated_size)
         if as_stored != as_turned:
-            return as_turned
-    return orientation != 1 and picture.format != "WEBP"
+            return orientation if as_turned else 1
+    return 1 if picture.format == "WEBP" else orientation
 
 
 def _stretched(picture: Image.Image) -> Image.Image:

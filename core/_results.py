@@ -16,6 +16,7 @@ class RegionResult:
 
     Regions of one object share an `object_index` within their image, and `best` marks the one
     that export would write. `suggestion` is where we think a flagged region should be.
+    `errors` say why it could not be scored, or which scorers failed on it.
     """
 
     annotation: Annotation
@@ -26,6 +27,7 @@ class RegionResult:
     object_index: int = 0
     best: bool = True
     suggestion: Area | None = None
+    errors: tuple[str, ...] = ()
 
     @property
     def quality(self) -> float | None:

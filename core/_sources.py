@@ -1,27 +1,21 @@
 """The seam between the pipeline and the outside world."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from ._errors import Problem
+from ._progress import Progress, no_progress
 from ._records import Dataset
 from ._results import ImageResult
-
-Progress = Callable[[str, int, int], None]
-"""Told a stage's name, how many of its items are done, and how many there are."""
-
-
-def no_progress(stage: str, done: int, total: int) -> None:
-    """The `Progress` of a caller who is not watching."""
 
 
 @dataclass(frozen=True, slots=True)
 class ReadOptions:
     """How to read a source. `docs/commands.md` explains each option."""
 
-    format: str | None = None
+    source_format: str | None = None
     images: Path | None = None
     free_text: tuple[str, ...] = ()
     predictions: bool = False
@@ -32,6 +26,16 @@ class ReadOptions:
     image_column: str | None = None
     annotator_column: str | None = None
     keyword_column: str | None = None
+
+    @classmethod
+    def of(cls, **options: Any) -> "ReadOptions":
+        """From a caller's keyword arguments: a path may be a string, and a list a single name."""
+        given = {name: value for name, value in options.items() if value is not None}
+        for name in given.keys() & {"free_text", "fields", "annotator_fields"}:
+            given[name] = (given[name],) if isinstance(given[name], str) else tuple(given[name])
+        if "images" in given:
+            given["images"] = Path(given["images"]).expanduser()
+        return cls(**given)
 
 
 @dataclass(frozen=True, slots=True)

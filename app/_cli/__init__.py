@@ -1,0 +1,60 @@
+"""The command line. Commands parse, call the public API and print; they import it only when run."""
+
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+import annograde
+
+from . import _clean, _inspect, _score
+from ._console import REFUSED, warn
+from ._shared import with_read_options
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for _name, _module in {
+    "inspect": _inspect,
+    "score": _score,
+    "clean": _clean,
+}.items():
+    app.command(_name)(with_read_options(_module.command))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"annograde {version('annograde')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Score image annotations against their pixels, measure agreement, and export a clean set.
+
+    Exit status: 0 done; 1 done, but some items failed; 2 refused.
+    """
+
+
+def main() -> None:
+    """Run a command. An expected failure is one line on standard error."""
+    # Nothing here multiplies large matrices, and starting BLAS threads slows every import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    warnings.filterwarnings("ignore", module="PIL")
+    try:
+        app(prog_name="annograde")
+    except annograde.AnnogradeError as error:
+        warn(f"error: {error}")
+        sys.exit(REFUSED)

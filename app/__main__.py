@@ -1,0 +1,5 @@
+"""`python -m annograde`."""
+
+from annograde._cli import main
+
+main()

@@ -1,0 +1,102 @@
+"""Results on standard output; progress and problems on standard error. All text is shown as is."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+
+from annograde.core import counted, no_progress, one_line
+
+if TYPE_CHECKING:
+    from annograde.core import Problem, Progress, WriteReport
+
+SOME_FAILED = 1
+REFUSED = 2
+
+_MOST_PROBLEM_LINES = 100
+
+
+def say(line: str = "") -> None:
+    typer.echo(one_line(line))
+
+
+def warn(line: str) -> None:
+    typer.echo(one_line(line), err=True)
+
+
+def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a titled table, unless it has no rows. Numbers line up right; None is left blank."""
+    from rich.console import Console
+    from rich.table import Table
+
+    rows = list(rows)
+    if not rows:
+        return
+    grid = Table(box=None, padding=(0, 0, 0, 2))
+    for i, name in enumerate(header):
+        numeric = any(isinstance(row[i], int | float) for row in rows)
+        grid.add_column(name, justify="right" if numeric else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*map(_cell, row))
+    width = None if sys.stdout.isatty() else 200
+    console = Console(markup=False, emoji=False, highlight=False, width=width)
+    console.print(f"\n{one_line(title)}", style="bold")
+    console.print(grid)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar for each stage, with the time left, when standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield no_progress
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    stages: dict[str, progress.TaskID] = {}
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bars:
+
+        def advance(stage: str, done: int, total: int) -> None:
+            if stage not in stages:
+                stages[stage] = bars.add_task(stage)
+            bars.update(stages[stage], completed=done, total=total or None)
+
+        yield advance
+
+
+def say_written(verb: str, report: WriteReport | None) -> None:
+    """Say what a push or a clean-up did."""
+    if report:
+        say(f"{verb} {counted(report.written, 'image')}; {report.unchanged:,} needed no change.")
+        for note in report.notes:
+            say(note)
+
+
+def finish(problems: Sequence[Problem], notes: Iterable[str] = ()) -> None:
+    """Print the notes and a line for each problem; with any problem, exit with status 1."""
+    for note in notes:
+        say(f"Note: {note}")
+    for problem in problems[:_MOST_PROBLEM_LINES]:
+        warn(str(problem))
+    if len(problems) > _MOST_PROBLEM_LINES:
+        warn(f"and {counted(len(problems) - _MOST_PROBLEM_LINES, 'more problem')}")
+    if problems:
+        raise typer.Exit(SOME_FAILED)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.2f}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return "" if value is None else one_line(value)

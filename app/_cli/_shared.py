@@ -1,0 +1,80 @@
+"""The arguments and options that several commands take."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+Sources = Annotated[
+    list[str],
+    Argument(
+        metavar="SOURCE",
+        help="Files or folders; a Label Studio project address, with the token in "
+        "LABEL_STUDIO_API_KEY; or fiftyone:DATASET.",
+        show_default=False,
+    ),
+]
+Workers = Annotated[
+    int | None, Option(metavar="N", min=0, help="Scoring processes. Default: one a core.")
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Score on the Dask cluster at this address.")
+]
+Report = Annotated[Path | None, Option(metavar="FILE", help="Write an HTML report.")]
+PushFlag = Annotated[
+    bool, Option("--push", help="Write ag_ fields to the Label Studio project or FiftyOne dataset.")
+]
+Reading = dict[str, Any]
+"""A command with a parameter `reading` takes all the read options, and is given them in it."""
+
+
+def _name(flag: str, meaning: str, metavar: str = "NAME") -> Any:
+    return Annotated[str | None, Option(flag, metavar=metavar, help=meaning)]
+
+
+def _names(flag: str, meaning: str) -> Any:
+    return Annotated[list[str] | None, Option(flag, metavar="A,B", help=meaning)]
+
+
+_READ_OPTIONS = {
+    "images": _name("--images", "The folder of images, if they are not found without it.", "DIR"),
+    "source_format": _name("--from", "The files' format, if not recognised.", "FORMAT"),
+    "free_text": _names("--free-text", "Text areas or questions that hold typed keywords."),
+    "predictions": Annotated[
+        bool | None,
+        Option("--predictions", help="Label Studio: read predictions, not annotations."),
+    ],
+    "accept_choice": _name("--accept-choice", "Label Studio: the choice that accepts a region."),
+    "fields": _names("--field", "FiftyOne: the label fields to read."),
+    "annotator_fields": _names("--annotator-fields", "FiftyOne: fields, one an annotator."),
+    "annotator_attribute": _name("--annotator-attribute", "FiftyOne: the attribute naming them."),
+    "image_column": _name("--image-column", "Keyword table: the column of images."),
+    "annotator_column": _name("--annotator-column", "Keyword table: the column of annotators."),
+    "keyword_column": _name("--keyword-column", "Keyword table: the column of keywords."),
+}
+
+
+def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the read options in place of a command's `reading` parameter."""
+    signature = inspect.signature(command, eval_str=True)
+    if "reading" not in signature.parameters:
+        return command
+
+    @functools.wraps(command)
+    def expanded(**arguments: Any) -> None:
+        given = {name: arguments.pop(name) for name in _READ_OPTIONS}
+        for name, value in given.items():
+            if isinstance(value, list | tuple):
+                given[name] = [part.strip() for names in value for part in names.split(",")]
+        command(reading={name: value for name, value in given.items() if value}, **arguments)
+
+    parameters = [p for p in signature.parameters.values() if p.name != "reading"] + [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in _READ_OPTIONS.items()
+    ]
+    expanded.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    expanded.__annotations__ = {p.name: p.annotation for p in parameters}
+    return expanded

@@ -1,0 +1,61 @@
+"""`annograde.inspect`."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from annograde.connectors import SourceLike, open_source
+from annograde.core import Invalid, Problem, Progress, ReadOptions, no_progress
+
+
+@dataclass(frozen=True, slots=True)
+class Inventory:
+    """What a source holds. `keyword_sets` counts (image, annotator) pairs with any keyword."""
+
+    images: int
+    unlabelled_images: int
+    annotators: int
+    regions: int
+    keyword_sets: int
+    keywords: int
+    shapes: dict[str, int]
+    labels: dict[str, int]
+    questions: dict[str, int]
+    images_by_annotator: dict[str, int]
+    splits: dict[str, int]
+    notes: tuple[str, ...]
+    problems: tuple[Problem, ...]
+
+
+def inspect(source: SourceLike, *, progress: Progress = no_progress, **reading: Any) -> Inventory:
+    """Count what is read from a source. No image file is needed."""
+    dataset = open_source(source, ReadOptions.of(**reading)).pull(progress)
+    annotations = [work for image in dataset.images for work in image.annotations]
+    regions = [region for work in annotations for region in work.regions]
+    answers = [answer for work in annotations for answer in work.keyword_sets if answer.keywords]
+    annotators = Counter(work.annotator for work in annotations)
+    invalid = (
+        Problem(f"{image.name}, region {region.id}", region.shape.why)
+        for image in dataset.images
+        for _, region in image.regions()
+        if isinstance(region.shape, Invalid)
+    )
+    return Inventory(
+        images=len(dataset.images),
+        unlabelled_images=sum(not image.annotations for image in dataset.images),
+        annotators=len(annotators),
+        regions=len(regions),
+        keyword_sets=sum(any(s.keywords for s in work.keyword_sets) for work in annotations),
+        keywords=sum(len(answer.keywords) for answer in answers),
+        shapes=_by_count(Counter(region.shape.kind for region in regions)),
+        labels=_by_count(Counter(region.label for region in regions if region.label)),
+        questions=_by_count(Counter(answer.question for answer in answers)),
+        images_by_annotator=_by_count(annotators),
+        splits=_by_count(Counter(image.split for image in dataset.images if image.split)),
+        notes=dataset.notes,
+        problems=(*dataset.problems, *invalid),
+    )
+
+
+def _by_count(counts: Counter[str]) -> dict[str, int]:
+    return dict(counts.most_common())

@@ -1,0 +1,99 @@
+"""From one image's measurements to its qualities, grades, reasons and per-image fields."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from annograde.agreement import compare_regions
+from annograde.core import Area, Grade, ImageRecord, ImageResult, Invalid, Region, RegionResult
+from annograde.scorers import Fault, Measurement, find_faults, grade
+
+from ._measuring import Measured, scorable
+from ._settings import ScoreSettings
+
+IMAGE_FIELDS = ("quality_min", "quality_mean", "flagged")
+"""The per-image fields that rest on `quality`."""
+
+_WORST_FIRST: tuple[Grade, ...] = ("poor", "check", "good")
+_NOTHING = Measurement()
+
+
+def judge(measured: Measured, settings: ScoreSettings) -> ImageResult:
+    """Combine pixel scores, peers and faults. The result depends on this image alone."""
+    record = measured.record
+    found = [measurement or _NOTHING for measurement in measured.measurements]
+    graded = "fit" in settings.names
+    shown = (*settings.built_in, *settings.own)
+    comparison = compare_regions(record, [m.scores.get("fit") if graded else None for m in found])
+    faults = list(_faults(measured, found))
+    regions = []
+    for i, (annotation, region) in enumerate(record.regions()):
+        scores = {name: found[i].scores.get(name) for name in shown}
+        scores |= {"quality": comparison.quality[i], "peer": comparison.peer[i]}
+        verdict, reason = _verdict(region, found[i], comparison.quality[i], faults[i])
+        if measured.failure and scorable(region):
+            reason = "image unreadable"
+        regions.append(
+            RegionResult(
+                annotation,
+                region,
+                {name: round(score, 6) for name, score in scores.items() if score is not None},
+                grade=verdict if graded else None,
+                reason=reason,
+                object_index=comparison.object_index[i],
+                best=comparison.best[i],
+                suggestion=found[i].suggestion if graded and verdict != "good" else None,
+                errors=_errors(region, found[i]),
+            )
+        )
+    fields = _image_fields(regions) if graded and not measured.failure else {}
+    if comparison.agreement is not None:
+        fields["agreement"] = comparison.agreement
+    return ImageResult(record, tuple(regions), fields, failure=measured.failure)
+
+
+def _faults(measured: Measured, found: list[Measurement]) -> Iterator[Fault | None]:
+    """Each region's fault, found among its own annotator's scored regions."""
+    record: ImageRecord = measured.record
+    scored = (bool(measurement.scores) for measurement in found)
+    for annotation in record.annotations:
+        marks = [next(scored) for _ in annotation.regions]
+        regions = [region for region, mark in zip(annotation.regions, marks, strict=True) if mark]
+        faults = iter(find_faults(regions, record.size) if regions else ())
+        yield from (next(faults) if mark else None for mark in marks)
+
+
+def _verdict(
+    region: Region, found: Measurement, quality: float | None, fault: Fault | None
+) -> tuple[Grade | None, str | None]:
+    if why := _why_unusable(region, found):
+        return "poor", why
+    if quality is None or not isinstance(region.shape, Area):
+        return None, fault.reason if fault else None
+    by_quality = grade(quality, region.shape)
+    if fault:
+        return min(by_quality, fault.grade, key=_WORST_FIRST.index), fault.reason
+    if by_quality == "good":
+        return by_quality, None
+    fits_pixels = grade(found.scores["fit"] or 0.0, region.shape) == "good"
+    return by_quality, "differs from others" if fits_pixels else found.reason
+
+
+def _why_unusable(region: Region, found: Measurement) -> str | None:
+    return region.shape.why if isinstance(region.shape, Invalid) else found.unusable
+
+
+def _errors(region: Region, found: Measurement) -> tuple[str, ...]:
+    why = _why_unusable(region, found)
+    return (why,) if why else found.errors
+
+
+def _image_fields(regions: list[RegionResult]) -> dict[str, float]:
+    """Over each object's best region, so that a corrected annotation lifts them."""
+    best = [region for region in regions if region.best and region.grade]
+    qualities = [region.quality for region in best if region.quality is not None]
+    fields: dict[str, float] = {}
+    if qualities:
+        fields = {"quality_min": min(qualities), "quality_mean": fmean(qualities)}
+    if best:
+        fields["flagged"] = sum(region.flagged for region in best)
+    return fields

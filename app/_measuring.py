@@ -1,0 +1,122 @@
+"""Getting one image's measurements: from the cache where it has them, else from a worker."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from annograde.core import (
+    MAX_IMAGE_BYTES,
+    Area,
+    ImageRecord,
+    ItemError,
+    Region,
+    read_header,
+    shape_digest,
+)
+from annograde.scorers import Measurement
+
+from ._cache import ImageScores, ScoreCache
+from ._job import Job
+from ._settings import ScoreSettings
+from ._workers import Workers
+
+# A crowded image is shared among workers. Each decodes it, which is little beside its share.
+_REGIONS_PER_JOB = 100
+_JOBS_AT_ONCE = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Measured:
+    """A record with a measurement for each region (None if unscored), or the reason for none."""
+
+    record: ImageRecord
+    measurements: list[Measurement | None]
+    failure: str | None = None
+
+
+def scorable(region: Region) -> Area | None:
+    """The region's shape, if it outlines one object."""
+    return region.shape if isinstance(region.shape, Area) and not region.crowd else None
+
+
+def measure_image(
+    record: ImageRecord, settings: ScoreSettings, cache: ScoreCache, workers: Workers
+) -> Measured:
+    """Measure a record. An image with nothing to score is not fetched."""
+    regions = [region for _, region in record.regions()]
+    nothing: list[Measurement | None] = [None] * len(regions)
+    if not (settings.built_in or settings.own) or not any(map(scorable, regions)):
+        return Measured(record, nothing)
+    try:
+        return _measure(record, settings, cache, workers)
+    except ItemError as error:
+        return Measured(record, nothing, failure=str(error))
+
+
+def _measure(
+    record: ImageRecord, settings: ScoreSettings, cache: ScoreCache, workers: Workers
+) -> Measured:
+    file = _File(record.fetch(), cache)
+    known = cache.load(file.digest, record.size) or ImageScores(
+        read_header(file.content, annotated_size=record.size).size
+    )
+    fitted = record.fitted(known.size)
+    shapes = [scorable(region) for _, region in fitted.regions()]
+    digests = [shape_digest(shape).hex() if shape else None for shape in shapes]
+    distinct = {digest: s for digest, s in zip(digests, shapes, strict=True) if digest and s}
+    results = {digest: known.get(digest) or Measurement() for digest in distinct}
+
+    wanted = {*settings.built_in, *settings.own}
+    due = [d for d, r in results.items() if not r.unusable and not wanted <= r.scores.keys()]
+    missing = [n for n in settings.built_in if any(n not in results[d].scores for d in due)]
+    for start in range(0, len(due), _REGIONS_PER_JOB * _JOBS_AT_ONCE):
+        batch = due[start : start + _REGIONS_PER_JOB * _JOBS_AT_ONCE]
+        shares = [batch[i : i + _REGIONS_PER_JOB] for i in range(0, len(batch), _REGIONS_PER_JOB)]
+        jobs = [
+            Job(file.content, record.size, [distinct[d] for d in share], missing, settings.own)
+            for share in shares
+        ]
+        fresh = (result for results_of_job in workers.run(jobs) for result in results_of_job)
+        for digest, new in zip(batch, fresh, strict=True):
+            old = results[digest]
+            new.scores = old.scores | new.scores
+            new.reason, new.suggestion = new.reason or old.reason, new.suggestion or old.suggestion
+            known.put(digest, new)
+            results[digest] = new
+        cache.save(file.digest, record.size, known)
+    return Measured(fitted, [results[digest] if digest else None for digest in digests])
+
+
+class _File:
+    """An image's content and its digest. An unchanged file is not read until it must be scored."""
+
+    def __init__(self, source: Path | bytes, cache: ScoreCache) -> None:
+        self._source = source
+        self._status = None if isinstance(source, bytes) else _status(source)
+        digest = self._status and cache.known_digest(self._status)
+        self.digest = digest or hashlib.sha256(self.content).digest()
+        if self._status and not digest:
+            cache.remember_digest(self._status, self.digest)
+
+    @cached_property
+    def content(self) -> bytes:
+        if isinstance(self._source, bytes):
+            return self._source
+        try:
+            content = self._source.read_bytes()
+        except OSError as error:
+            raise ItemError(f"{self._source} cannot be read: {error.strerror}") from error
+        if hasattr(self, "digest") and hashlib.sha256(content).digest() != self.digest:
+            raise ItemError("the image changed during the run; score it again")
+        return content
+
+
+def _status(path: Path) -> os.stat_result:
+    if not path.is_file():
+        raise ItemError(f"image file not found: {path}")
+    status = path.stat()
+    if status.st_size > MAX_IMAGE_BYTES:
+        raise ItemError(f"the image file is larger than {MAX_IMAGE_BYTES >> 20:,} MB")
+    return status

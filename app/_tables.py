@@ -1,0 +1,33 @@
+"""Writing tables as CSV, JSON or Parquet."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from annograde.core import InputError, spreadsheet_safe, written_whole
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SUFFIXES = (".csv", ".json", ".parquet")
+
+
+def check_table_path(path: Path) -> None:
+    """Refuse a name that says no format, before any work is done."""
+    if path.suffix.lower() not in _SUFFIXES:
+        raise InputError(f"{path}: a table's name must end in {', '.join(_SUFFIXES)}")
+
+
+def write_table(frame: "pd.DataFrame", path: Path) -> None:
+    """Write a table, without its index, in the format that its name says; whole or not at all."""
+    check_table_path(path)
+    with written_whole(path) as draft:
+        match path.suffix.lower():
+            case ".parquet":
+                frame.to_parquet(draft, index=False)
+            case ".json":
+                frame.to_json(draft, orient="records", indent=1, force_ascii=False)
+            case _:
+                safe = frame.copy()
+                for name in frame.select_dtypes(exclude=["number", "bool"]):
+                    safe[name] = frame[name].map(spreadsheet_safe, na_action="ignore")
+                safe.rename(columns=spreadsheet_safe).to_csv(draft, index=False)

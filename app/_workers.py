@@ -1,0 +1,108 @@
+"""The places where jobs run: this process, local worker processes, or a Dask cluster."""
+
+import os
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from pickle import PicklingError
+from typing import Protocol
+
+from annograde.core import InputError, ItemError
+from annograde.scorers import Measurement
+
+from ._job import Job, run_job
+from ._settings import ScoreSettings
+
+_IDLE_SECONDS = 600
+# Each worker has a core to itself, so its libraries should start no threads.
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
+)
+
+
+class Workers(Protocol):
+    """Runs jobs for several calling threads at once."""
+
+    count: int
+
+    def run(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
+        """Each job's result. Raises `ItemError` if their image cannot be scored."""
+
+
+@contextmanager
+def open_workers(settings: ScoreSettings) -> Iterator[Workers]:
+    if settings.scheduler:
+        from ._cluster import open_cluster
+
+        with open_cluster(settings.scheduler) as cluster:
+            yield cluster
+    elif settings.workers == 0:
+        yield _ThisProcess()
+    else:
+        yield _Processes(settings.workers)
+
+
+class _ThisProcess:
+    """One job at a time, since a user's scorer need not be thread-safe."""
+
+    count = 1
+
+    def __init__(self) -> None:
+        self._turn = threading.Lock()
+
+    def run(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
+        with self._turn:
+            return [run_job(job) for job in jobs]
+
+
+class _Processes:
+    """Workers that start on the first job and stay warm for the next run.
+
+    loky starts them afresh without importing the caller's main module, so they are safe in
+    notebooks, in scripts without a main guard, and inside servers.
+    """
+
+    def __init__(self, count: int | None) -> None:
+        import loky
+
+        self._loky = loky
+        self.count: int = count or loky.cpu_count()
+        self._options = {"initializer": _prepare, "initargs": (os.getpid(),), "env": _ONE_THREAD}
+        self._alone = threading.Lock()
+
+    def run(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
+        try:
+            pool = self._loky.get_reusable_executor(
+                self.count, timeout=_IDLE_SECONDS, **self._options
+            )
+            return list(pool.map(run_job, jobs))
+        except PicklingError as error:
+            raise InputError("a scorer cannot be sent to workers; use workers=0") from error
+        except BrokenExecutor:
+            return self._run_alone(jobs)
+
+    def _run_alone(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
+        """A crash fails every job under way. Running each again alone finds the one to blame."""
+        with self._alone, self._loky.ProcessPoolExecutor(1, **self._options) as pool:
+            try:
+                return list(pool.map(run_job, jobs))
+            except BrokenExecutor as error:
+                raise ItemError("scoring this image crashed its worker") from error
+
+
+def _prepare(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it, even when it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    warnings.filterwarnings("ignore", module="PIL")
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
