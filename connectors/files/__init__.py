@@ -1,0 +1,5 @@
+"""Annotation files: recognising, reading and merging them, and writing training sets."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+from ._source import FileSource as FileSource

@@ -1,0 +1,177 @@
+"""Joining several files into one dataset."""
+
+import filecmp
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from annograde.core import (
+    RELATIVE_FRAME,
+    Annotation,
+    Dataset,
+    ImageRecord,
+    Keyword,
+    LocalImage,
+    same_proportions,
+)
+
+from ._locate import path_steps, without_upload_prefix
+from ._splits import split_named
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """What was read from one file, or from one folder of files that hold an image each."""
+
+    path: Path
+    dataset: Dataset
+
+
+Sighting = tuple[int, ImageRecord]
+"""A record, and the position of the part that it comes from."""
+
+
+def merge(parts: Sequence[Part]) -> Dataset:
+    """One dataset, with each image once.
+
+    Where files cover the same images and do not tell annotators apart, each is one annotator.
+    """
+    if len(parts) == 1:
+        return parts[0].dataset
+    groups = _same_images(parts)
+    names = _annotator_names(parts, groups)
+    records = tuple(_joined(group, names) for group in groups)
+    notes = [note for part in parts for note in part.dataset.notes]
+    if names:
+        notes.append(f"each file is one annotator: {', '.join(dict.fromkeys(names.values()))}")
+    given = sum(len(record.annotations) for part in parts for record in part.dataset.images)
+    if repeats := given - sum(len(record.annotations) for record in records):
+        notes.append(f"{repeats} annotation(s) occur again in a later file, which was preferred")
+    return Dataset(
+        records,
+        _classes(parts),
+        _vocabularies(parts),
+        tuple(problem for part in parts for problem in part.dataset.problems),
+        tuple(dict.fromkeys(notes)),
+    )
+
+
+def _same_images(parts: Sequence[Part]) -> list[list[Sighting]]:
+    """Group the records that show one image. Records of one part never share a group."""
+    groups: list[list[Sighting]] = []
+    by_key: dict[object, list[list[Sighting]]] = defaultdict(list)
+    for position, part in enumerate(parts):
+        for record in part.dataset.images:
+            keys = _keys(record)
+            candidates = (group for key in keys for group in by_key[key])
+            group = next(
+                (g for g in candidates if g[-1][0] != position and _could_join(g, record)), []
+            )
+            if not group:
+                groups.append(group)
+                for key in keys:
+                    by_key[key].append(group)
+            group.append((position, record))
+    return groups
+
+
+def _keys(record: ImageRecord) -> list[object]:
+    """A record is sought by its file's name and length, and by its own name."""
+    steps = path_steps(record.name)
+    name = steps[1:] if steps[:1] == ("images",) else steps
+    if path := _local(record):
+        return [(without_upload_prefix(path.name), path.stat().st_size), name]
+    return [name]
+
+
+def _could_join(group: list[Sighting], record: ImageRecord) -> bool:
+    others = [other for _, other in group]
+    if record.split and any(other.split not in (None, record.split) for other in others):
+        return False
+    size = next((other.size for other in others if other.size), None)
+    if size and record.size and not same_proportions(size, record.size):
+        return False
+    mine, theirs = _local(record), next(filter(None, map(_local, others)), None)
+    return not (mine and theirs) or mine == theirs or filecmp.cmp(mine, theirs, shallow=False)
+
+
+def _local(record: ImageRecord) -> Path | None:
+    content = record.file.content if isinstance(record.file, LocalImage) else None
+    return content if isinstance(content, Path) and content.is_file() else None
+
+
+def _annotator_names(parts: Sequence[Part], groups: list[list[Sighting]]) -> dict[int, str]:
+    """New names for the parts whose only annotator meets a namesake on some image."""
+    clashing = set()
+    for group in groups:
+        names = [work.annotator for _, record in group for work in record.annotations]
+        if len(set(names)) < len(names):
+            clashing |= {name for name in names if names.count(name) > 1}
+    paths = {}
+    for position, part in enumerate(parts):
+        own = {work.annotator for record in part.dataset.images for work in record.annotations}
+        if len(own) == 1 and own <= clashing:
+            path = part.path.absolute()
+            paths[position] = (*path.parent.parts, path.name if path.is_dir() else path.stem)
+    if len(paths) < 2:
+        return {}
+    common = set.intersection(*map(set, paths.values()))
+    names_by_part = {
+        position: "/".join(s for s in steps if s not in common and not split_named(s)) or steps[-1]
+        for position, steps in paths.items()
+    }
+    for group in groups:
+        chosen = [names_by_part[position] for position, _ in group if position in paths]
+        if len(set(chosen)) < len(chosen):
+            return {position: str(parts[position].path) for position in paths}
+    return names_by_part
+
+
+def _joined(group: list[Sighting], names: dict[int, str]) -> ImageRecord:
+    records = [record for _, record in group]
+    if len(group) == 1 and not names:
+        return records[0]
+    drawn = [record for record in records if any(record.regions())]
+    base = next((r for r in drawn if r.size and not r.relative), (drawn or records)[0])
+    work: dict[str, Annotation] = {}
+    for position, record in group:
+        for annotation in _in_frame_of(base, record):
+            name = names.get(position, annotation.annotator)
+            work[name] = replace(annotation, annotator=name)
+    return replace(
+        base,
+        annotations=tuple(work.values()),
+        file=next((r.file for r in [*filter(_local, records), *records] if r.file), None),
+        split=next((r.split for r in records if r.split), None),
+        link=next((r.link for r in records if r.link), None),
+        fields={key: value for r in reversed(records) for key, value in r.fields.items()},
+    )
+
+
+def _in_frame_of(base: ImageRecord, record: ImageRecord) -> tuple[Annotation, ...]:
+    """A record's annotations, in the coordinates that `base` uses."""
+    frame = RELATIVE_FRAME if base.relative else base.size
+    if frame is None or (base.relative and record.relative) or not any(record.regions()):
+        return record.annotations
+    return record.fitted(frame).annotations
+
+
+def _classes(parts: Sequence[Part]) -> dict[str, int]:
+    """The first file's class ids. Later files add their own, or a free one where they clash."""
+    classes: dict[str, int] = {}
+    taken: set[int] = set()
+    for part in parts:
+        for label, number in part.dataset.classes.items():
+            if label not in classes:
+                classes[label] = max(taken) + 1 if number in taken else number
+                taken.add(classes[label])
+    return classes
+
+
+def _vocabularies(parts: Sequence[Part]) -> dict[str, tuple[Keyword, ...]]:
+    found: dict[str, dict[Keyword, None]] = defaultdict(dict)
+    for part in parts:
+        for question, keywords in part.dataset.vocabularies.items():
+            found[question] |= dict.fromkeys(keywords)
+    return {question: tuple(keywords) for question, keywords in found.items()}

@@ -1,0 +1,41 @@
+"""Single values as exporters really write them: numbers in quotes, "false", ids like 7.0."""
+
+from typing import Any
+
+from annograde.core import FIELD_PREFIX, Size
+
+
+def as_text(value: Any) -> str:
+    """An id or a name, the same whether it was written 7, 7.0 or "7". Empty for no value."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else str(value).strip()
+
+
+def as_whole(value: Any) -> int | None:
+    """A whole number, or None."""
+    try:
+        return int(as_text(value))
+    except ValueError:
+        return None
+
+
+def as_flag(value: Any) -> bool:
+    """True for 1, true and their spellings in quotes."""
+    return bool(value) and as_text(value).lower() in ("1", "true", "yes")
+
+
+def as_size(width: Any, height: Any) -> Size | None:
+    """An image's size, or None where it is missing, zero or nonsense."""
+    try:
+        size = round(float(width)), round(float(height))
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return size if 0 < min(size) <= max(size) < 2**31 else None
+
+
+def other_keys(entry: dict[str, Any], known: frozenset[str]) -> dict[str, Any]:
+    """The keys that a reader does not interpret, less any that we wrote."""
+    if entry.keys() <= known:
+        return {}
+    return {k: v for k, v in entry.items() if k not in known and not k.startswith(FIELD_PREFIX)}
