@@ -31,7 +31,7 @@ def inspect(source: SourceLike, *, progress: Progress = no_progress, **reading: 
     """Count what is read from a source. No image file is needed."""
     dataset = open_source(source, ReadOptions.of(**reading)).pull(progress)
     annotations = [work for image in dataset.images for work in image.annotations]
-    regions = [region for work in annotations for region in work.regions]
+    regions = [region for work in annotations for region in work.regions if not region.hidden]
     answers = [answer for work in annotations for answer in work.keyword_sets if answer.keywords]
     annotators = Counter(work.annotator for work in annotations)
     invalid = (

@@ -1,6 +1,6 @@
 """From one image's measurements to its qualities, grades, reasons and per-image fields."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from statistics import fmean
 
 from annograde.agreement import compare_regions
@@ -24,12 +24,12 @@ def judge(measured: Measured, settings: ScoreSettings) -> ImageResult:
     graded = "fit" in settings.names
     shown = (*settings.built_in, *settings.own)
     comparison = compare_regions(record, [m.scores.get("fit") if graded else None for m in found])
-    faults = list(_faults(measured, found))
+    faults = _faults(record, found)
     regions = []
     for i, (annotation, region) in enumerate(record.regions()):
         scores = {name: found[i].scores.get(name) for name in shown}
         scores |= {"quality": comparison.quality[i], "peer": comparison.peer[i]}
-        verdict, reason = _verdict(region, found[i], comparison.quality[i], faults[i])
+        verdict, reason = _verdict(region, found[i], comparison.quality[i], faults.get(i))
         if measured.failure and scorable(region):
             reason = "image unreadable"
         regions.append(
@@ -51,15 +51,16 @@ def judge(measured: Measured, settings: ScoreSettings) -> ImageResult:
     return ImageResult(record, tuple(regions), fields, failure=measured.failure)
 
 
-def _faults(measured: Measured, found: list[Measurement]) -> Iterator[Fault | None]:
-    """Each region's fault, found among its own annotator's scored regions."""
-    record: ImageRecord = measured.record
-    scored = (bool(measurement.scores) for measurement in found)
-    for annotation in record.annotations:
-        marks = [next(scored) for _ in annotation.regions]
-        regions = [region for region, mark in zip(annotation.regions, marks, strict=True) if mark]
-        faults = iter(find_faults(regions, record.size) if regions else ())
-        yield from (next(faults) if mark else None for mark in marks)
+def _faults(record: ImageRecord, found: list[Measurement]) -> dict[int, Fault | None]:
+    """Faults by region index, each found among the scored regions of its annotator and layer."""
+    groups: defaultdict[tuple[str, str | None], dict[int, Region]] = defaultdict(dict)
+    for i, (annotation, region) in enumerate(record.regions()):
+        if found[i].scores:
+            groups[annotation.annotator, region.layer][i] = region
+    faults: dict[int, Fault | None] = {}
+    for group in groups.values():
+        faults.update(zip(group, find_faults(list(group.values()), record.size), strict=True))
+    return faults
 
 
 def _verdict(

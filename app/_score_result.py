@@ -29,15 +29,15 @@ class ScoreResult:
     pushed: WriteReport | None = None
 
     def __repr__(self) -> str:
-        regions = sum(len(image.regions) for image in self.images)
+        regions = sum(1 for _ in self)
         return (
             f"ScoreResult(images={len(self.images)}, regions={regions}, "
             f"grades={dict(self.grades)}, problems={len(self.problems)})"
         )
 
     def __iter__(self) -> Iterator[tuple[ImageResult, RegionResult]]:
-        """Every region's result, with its image's."""
-        return ((image, region) for image in self.images for region in image.regions)
+        """Every region's result with its image's, less those that the source's view hides."""
+        return ((i, r) for i in self.images for r in i.regions if not r.region.hidden)
 
     @cached_property
     def problems(self) -> tuple[Problem, ...]:

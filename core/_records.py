@@ -49,7 +49,9 @@ class Region:
 
     `id` is the source's own, and need not be unique. `crowd` marks a group of objects, which is
     not scored. `accepted` means that a reviewer has passed it. `attributes` are the source's other
-    keys, kept for export. `origin` is whatever the connector needs to find the region again.
+    keys, kept for export. `layer` is its field, where one object may be drawn in several, and
+    `hidden` says that the source's view hides it: it is measured with its image, but not listed or
+    exported. `origin` is whatever the connector needs to find the region again.
     """
 
     id: str
@@ -59,6 +61,8 @@ class Region:
     accepted: bool = False
     attributes: Mapping[str, Any] = field(default_factory=dict)
     origin: Any = None
+    layer: str | None = None
+    hidden: bool = False
 
 
 @dataclass(frozen=True, slots=True)
