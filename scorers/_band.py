@@ -16,7 +16,7 @@ SIDE = 128
 """Larger regions are seen in cells coarser than a pixel, so that all cost the same."""
 
 _MARGIN = 0.08
-_LEAST_MARGIN_PIXELS = 5
+_LEAST_MARGIN_PIXELS = 7
 
 
 @dataclass(frozen=True, slots=True)

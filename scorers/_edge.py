@@ -12,11 +12,13 @@ from ._band import Floats, band_around
 
 _SMOOTHING_CELLS = 1.0
 _HIGH_THRESHOLD = 0.2
-_LOW_THRESHOLD = 0.4 * _HIGH_THRESHOLD
+_LOW_THRESHOLD = 0.1
 _SHORTEST_CONTOUR = 0.03
 _REACH = 0.05
-_LEAST_REACH_CELLS = 2
+_LEAST_REACH_CELLS = 4
 _LEAST_COSINE = math.cos(math.radians(20))
+# A boundary meets the layer of cells on each side of it, and partly the layer beyond.
+_LAYER_WEIGHTS = (1, 4, 4, 1)
 
 
 def edge(pixels: Pixels, shape: Area) -> float | None:
@@ -27,8 +29,8 @@ def edge(pixels: Pixels, shape: Area) -> float | None:
     1. Find Canny edges, with a high threshold of 0.2 of the largest gradient around the region.
     2. Drop contours shorter than 3% of `w`, and edge pixels farther than 5% of `w` from the
        outline or turned more than 20 degrees from it.
-    3. Among the outline's dilations and erosions, find the one that meets most edge pixels. Ties
-       go to the smaller offset.
+    3. Among the outline's dilations and erosions, find the one that meets most edge for its
+       length. Ties go to the smaller offset.
 
     The score is `1 - abs(offset) / largest offset`; the paper prints it the other way round.
     Boxes have no score.
@@ -45,21 +47,24 @@ def edge(pixels: Pixels, shape: Area) -> float | None:
     if band is None:
         return None
     reach = max(round(_REACH * band.diagonal), _LEAST_REACH_CELLS)
-    grey = cv2.cvtColor(crop(pixels, band.window), cv2.COLOR_RGB2GRAY).astype(np.float32)
-    gradient = _gradient(grey)
+    gradient = _gradient(crop(pixels, band.window).astype(np.float32))
     edges = _long_contours(gradient, shortest=_SHORTEST_CONTOUR * band.diagonal)
-    edges = edges[np.abs(band.offset.take(edges)) <= reach + 0.5]
+    edges = edges[np.abs(band.offset.take(edges)) < reach + 1]
 
-    x, y = (part.take(edges) for part in gradient)
+    x, y = (part.reshape(-1, 3)[edges] for part in gradient)
+    strongest = np.arange(len(edges)), np.hypot(x, y).argmax(axis=1)
+    x, y = x[strongest], y[strongest]
     normal_x, normal_y = (part.take(edges) for part in _gradient(band.offset))
     lengths = np.hypot(x, y) * np.hypot(normal_x, normal_y)
     aligned = edges[np.abs(x * normal_x + y * normal_y) > _LEAST_COSINE * lengths]
     if not len(aligned):
         return 0.0
 
-    offsets = np.arange(-reach, reach + 1)
-    met = (np.abs(band.offset.take(aligned) - offsets[:, None]) < 1).sum(axis=1)
-    return 1 - int(np.abs(offsets[met == met.max()]).min()) / reach
+    # Without a least length, an erosion that leaves a few cells could win by chance.
+    length = _cells_met(band.offset, reach)
+    share = _cells_met(band.offset.take(aligned), reach) / np.maximum(length, length[reach] / 2)
+    offsets = np.flatnonzero(share == share.max()) - reach
+    return 1 - int(np.abs(offsets).min()) / reach
 
 
 def _gradient(values: Floats) -> tuple[Floats, Floats]:
@@ -70,7 +75,7 @@ def _gradient(values: Floats) -> tuple[Floats, Floats]:
 
 def _long_contours(gradient: tuple[Floats, Floats], *, shortest: float) -> NDArray[np.intp]:
     """The flat indices of the Canny edges that join into contours of at least `shortest` cells."""
-    # OpenCV takes gradients as 16-bit numbers, so the largest is scaled to fill them.
+    # OpenCV takes gradients as 16-bit numbers, and follows each cell's strongest channel.
     full_scale = 10_000
     scale = full_scale / max(float(cv2.magnitude(*gradient).max()), 1.0)
     x, y = ((part * scale).astype(np.int16) for part in gradient)
@@ -79,3 +84,11 @@ def _long_contours(gradient: tuple[Floats, Floats], *, shortest: float) -> NDArr
     edges = np.flatnonzero(found > 0)
     contours = cv2.connectedComponents(found)[1].take(edges).astype(np.intp)
     return edges[np.bincount(contours)[contours] >= shortest]
+
+
+def _cells_met(offsets: Floats, reach: int) -> NDArray[np.intp]:
+    """How many of these cells each boundary meets, from the deepest erosion outwards."""
+    layers = reach + len(_LAYER_WEIGHTS) // 2
+    near = offsets[np.abs(offsets) < layers]
+    counts = np.bincount(np.floor(near).astype(np.intp) + layers, minlength=2 * layers)
+    return np.convolve(counts, _LAYER_WEIGHTS, mode="valid")

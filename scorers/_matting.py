@@ -9,7 +9,8 @@ from ._band import band_around
 from ._bayesian_matte import bayesian_matte
 
 _HALF_WIDTH = 0.03
-_LEAST_HALF_WIDTH_CELLS = 2.0
+_LEAST_HALF_WIDTH_CELLS = 3.0
+_CORE_DEPTH = 0.75
 
 
 def matting(pixels: Pixels, shape: Area) -> float | None:
@@ -34,7 +35,7 @@ def matting(pixels: Pixels, shape: Area) -> float | None:
     depth = -band.offset
     neighbourhood = np.ones((2 * round(half_width) + 1,) * 2, np.uint8)
     deepest_nearby = cv2.dilate(depth, neighbourhood)
-    foreground = depth > np.clip(0.75 * deepest_nearby, 0, half_width)
+    foreground = depth > np.clip(_CORE_DEPTH * deepest_nearby, 0, half_width)
     background = band.offset > half_width
     inner, outer = (depth > 0) & ~foreground, (depth < 0) & ~background
     if not (inner.any() and background.any()):
