@@ -1,0 +1,131 @@
+"""Faults that show in the geometry alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import shapely
+
+from annograde.core import (
+    Area,
+    Bounds,
+    Box,
+    Ellipse,
+    Grade,
+    Polygon,
+    Region,
+    Size,
+    Vertices,
+    Window,
+    rasterise,
+)
+
+from ._duplicates import originals
+
+# Limits in pixels lie between round numbers, where a trip through percentages cannot tip them.
+_SPECK_PIXELS = 3.3
+_SLIVER_PIXELS = 2.1
+_SLIVER_ELONGATION = 9.9
+_HARMLESS_OVERHANG_PIXELS = 3
+_MOST_OUTSIDE = 0.105
+_MOSTLY_OUTSIDE = 0.505
+_MOST_MISCOUNTED = 0.1
+_LOOP_GRID = 128
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """What is wrong with a region, and the best grade that it may then have."""
+
+    reason: str
+    grade: Grade
+
+
+def find_faults(regions: Sequence[Region], size: Size | None) -> list[Fault | None]:
+    """The worst fault of each region that one annotator drew on an image of this size.
+
+    Of two duplicates, the later has the fault. Points and lines have none.
+
+    >>> drawn = [Box(10, 10, 50, 40), Box(11, 10, 50, 40), Box(70, 70, 2, 2)]
+    >>> faults = find_faults([Region(str(i), box) for i, box in enumerate(drawn)], (100, 100))
+    >>> [fault and fault.reason for fault in faults]
+    [None, 'duplicate', 'speck']
+    """
+    areas = [(at, r.label, r.shape) for at, r in enumerate(regions) if isinstance(r.shape, Area)]
+    faults: list[Fault | None] = [None] * len(regions)
+    repeats = originals([shape for _, _, shape in areas])
+    for (at, label, shape), original in zip(areas, repeats, strict=True):
+        if original is not None and areas[original][1] == label:
+            faults[at] = Fault("duplicate", "poor")
+        elif own := _own_fault(shape, size):
+            faults[at] = own
+        elif original is not None:
+            faults[at] = Fault("duplicate under another label", "check")
+    return faults
+
+
+def _own_fault(shape: Area, size: Size | None) -> Fault | None:
+    bounds = shape.bounds
+    if max(bounds.width, bounds.height) < _SPECK_PIXELS:
+        return Fault("speck", "poor")
+    outside = _share_outside(bounds, size) if size else 0.0
+    # These must overhang, to fit an object that the frame cuts.
+    must_overhang = shape.kind in ("rotated_box", "ellipse")
+    if outside > _MOSTLY_OUTSIDE:
+        return Fault("mostly outside the frame", "check" if must_overhang else "poor")
+    if outside > _MOST_OUTSIDE and not must_overhang:
+        return Fault("partly outside the frame", "check")
+    if isinstance(shape, Polygon) and _crosses_itself(shape):
+        return Fault("outline crosses itself", "check")
+    length, thickness = _length_and_thickness(shape)
+    if thickness < min(_SLIVER_PIXELS, length / _SLIVER_ELONGATION):
+        return Fault("sliver", "check")
+    return None
+
+
+def _share_outside(bounds: Bounds, size: Size) -> float:
+    slack = _HARMLESS_OVERHANG_PIXELS
+    width = min(bounds.right, size[0] + slack) - max(bounds.left, -slack)
+    height = min(bounds.bottom, size[1] + slack) - max(bounds.top, -slack)
+    area = bounds.width * bounds.height
+    return 1 - max(width, 0) * max(height, 0) / area if area else 0.0
+
+
+def _length_and_thickness(shape: Area) -> tuple[float, float]:
+    """The sides of the narrowest rectangle around it, so a winding crack is not thin."""
+    if isinstance(shape, Box):
+        sides = shape.width, shape.height
+    elif isinstance(shape, Ellipse):
+        sides = 2 * shape.radius_x, 2 * shape.radius_y
+    elif isinstance(shape, Polygon):
+        vertices = np.concatenate([part[0] for part in shape.parts]) - shape.bounds[:2]
+        sides = cv2.minAreaRect(vertices.astype(np.float32))[1]
+    else:
+        sides = shape.bounds.width, shape.bounds.height
+    return max(sides), min(sides)
+
+
+def _crosses_itself(polygon: Polygon) -> bool:
+    """Whether loops matter: the net area takes them away or counts them twice."""
+    rings = [part[0] for part in polygon.parts if len(part[0]) > 3]
+    tangled = [ring for ring in rings if not shapely.is_simple(shapely.linearrings(ring))]
+    if not tangled:
+        return False
+    area = sum(_net_area(ring) for ring in rings)
+    miscounted = sum(_miscounted_area(ring) for ring in tangled)
+    return miscounted > _MOST_MISCOUNTED * area
+
+
+def _miscounted_area(ring: Vertices) -> float:
+    """How far the painted area is from the net one, beyond what sampling can explain."""
+    bounds = Bounds.of(ring)
+    step_x, step_y = max(bounds.width, 1) / _LOOP_GRID, max(bounds.height, 1) / _LOOP_GRID
+    window = Window(bounds.left, bounds.top, _LOOP_GRID, _LOOP_GRID, step_x, step_y)
+    painted = int(np.count_nonzero(rasterise(Polygon(((ring,),)), window)))
+    cell = step_x * step_y
+    return max(abs(painted * cell - _net_area(ring)) - _LOOP_GRID * cell, 0)
+
+
+def _net_area(ring: Vertices) -> float:
+    return float(shapely.area(shapely.polygons(ring)))
