@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import annograde
+from annograde.agreement import with_keyword_results
 from annograde.connectors import SourceLike, open_source, writable
 from annograde.core import ImageResult, Progress, Push, ReadOptions, no_progress
 from annograde.scorers import final
@@ -53,7 +54,7 @@ def score(
     opened = open_source(source, ReadOptions.of(**reading))
     target = writable(opened) if push else None
     dataset = opened.pull(progress)
-    images = list(score_images(dataset.images, settings, progress))
+    images = with_keyword_results(list(score_images(dataset.images, settings, progress)), dataset)
     if "final" in settings.names:
         images = _with_final(images)
     result = ScoreResult(dataset, tuple(images), settings.columns)

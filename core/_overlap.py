@@ -20,13 +20,18 @@ def iou(first: Area, second: Area) -> float:
 
 
 def overlaps(
-    shapes: Sequence[Area], others: Sequence[Area] | None = None, *, above: float = 0.0
+    shapes: Sequence[Area],
+    others: Sequence[Area] | None = None,
+    *,
+    above: float = 0.0,
+    owners: Sequence[int] | None = None,
 ) -> dict[tuple[int, int], float]:
     """The IoU of every pair that exceeds `above`, keyed by the pair's positions.
 
-    Pairs are (shape, other), or (earlier shape, later shape) without `others`. Only shapes whose
-    bounds meet are compared, so the cost follows the number of neighbours. Upright boxes are
-    compared exactly; other shapes by pixel, in coarser cells when they exceed 512 pixels.
+    Pairs are (shape, other), or (earlier shape, later shape) without `others`; `owners` then leaves
+    out pairs with the same owner. Only shapes whose bounds meet are compared, so the cost follows
+    the number of neighbours. Upright boxes are compared exactly;
+    other shapes by pixel, in coarser cells when they exceed 512 pixels.
     """
     pool = [*shapes, *(others or ())]
     offset = 0 if others is None else len(shapes)
@@ -35,6 +40,9 @@ def overlaps(
     bounds = [shape.bounds for shape in pool]
     rectangles = shapely.box(*np.array(bounds).T)
     meeting = shapely.STRtree(rectangles[offset:]).query(rectangles[: len(shapes)])
+    if owners is not None:
+        first_owners, second_owners = np.asarray(owners)[meeting]
+        meeting = meeting[:, first_owners != second_owners]
 
     @cache
     def footprint(index: int, step: int) -> tuple[int, int, Bits, int]:

@@ -38,3 +38,7 @@ def test_two_lists_are_keyed_by_position_in_each():
         [Box(50, 0, 5, 5), Box(0, 0, 10, 10)], [Box(0, 0, 10, 5), Box(9, 9, 9, 9)], above=0.1
     )
     assert found == {(1, 0): 0.5}
+
+
+def test_pairs_of_one_owner_are_left_out():
+    assert set(overlaps([Box(0, 0, 5, 5)] * 3, owners=[7, 7, 8])) == {(0, 2), (1, 2)}
