@@ -1,0 +1,40 @@
+"""The images that tasks point to. An address in task data is never read from this disk."""
+
+import base64
+from dataclasses import dataclass, field
+
+from annograde.core import ImageFile, ItemError
+
+from ._addresses import Address
+
+
+@dataclass(frozen=True, slots=True)
+class InlineImage:
+    """An image held in a `data:` address."""
+
+    address: str = field(repr=False)
+
+    def fetch(self) -> bytes:
+        try:
+            return base64.b64decode(self.address.partition(",")[2])
+        except ValueError as error:
+            raise ItemError("the inline image is damaged") from error
+
+
+@dataclass(frozen=True, slots=True)
+class WebImage:
+    """An image that is downloaded without our token."""
+
+    address: str = field(repr=False)
+
+    def fetch(self) -> bytes:
+        from ._downloads import download
+
+        return download(self.address)
+
+
+def public_image(text: str, address: Address) -> ImageFile | None:
+    """The image at an address, if it can be had without a Label Studio server."""
+    if address.kind == "inline":
+        return InlineImage(text)
+    return WebImage(text) if address.kind == "web" else None

@@ -1,0 +1,147 @@
+"""From one annotation's `result` list to its regions and keyword sets.
+
+The server stores whatever is posted to it, so nothing about a result is taken on trust.
+"""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from annograde.core import (
+    FIELD_PREFIX,
+    Keyword,
+    KeywordSet,
+    Method,
+    ReadOptions,
+    Region,
+    Size,
+)
+
+from ._geometry import GEOMETRY_KEYS, Json, shape_of, tool_of
+
+_SEPARATORS = re.compile(r"[,;\n]")
+_ANSWER_KEYS = ("choices", "taxonomy", "text", "number", "rating")
+
+
+@dataclass(slots=True)
+class Work:
+    """One annotation's results on one image: a group for each region, and those on the whole."""
+
+    drawn: list[tuple[str, list[Json]]] = field(default_factory=list)
+    answers: list[Json] = field(default_factory=list)
+
+
+def results_of(annotation: Json) -> list[Json]:
+    """The results that hold a value. Relations hold none."""
+    return [
+        result if isinstance(result.get("value"), dict) else {**result, "value": {}}
+        for result in listed(annotation.get("result"))
+        if isinstance(result, dict)
+        and result.get("type") != "relation"
+        and not str(result.get("from_name")).startswith(FIELD_PREFIX)
+    ]
+
+
+def listed(value: Any) -> list[Any]:
+    """A list as it is, nothing as an empty one, and anything else as a list of one."""
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def group(results: list[Json]) -> Work:
+    """Join the results that describe one region.
+
+    They share an id or, without ids, their geometry. A control gives one result a region, so a
+    second from the same control starts another region.
+    """
+    regions: dict[tuple[object, str, int], list[Json]] = {}
+    by_id: dict[str, list[Json]] = {}
+    seen: Counter[tuple[object, str, str]] = Counter()
+    others = []
+    for result in results:
+        if (tool := tool_of(result)) is None:
+            others.append(result)
+            continue
+        identity = _id(result) or repr([result["value"].get(key) for key in GEOMETRY_KEYS])
+        use = identity, tool, str(result.get("from_name"))
+        seen[use] += 1
+        members = regions.setdefault((identity, tool, seen[use]), [])
+        members.append(result)
+        by_id.setdefault(identity, members)
+    work = Work([(tool, members) for (_, tool, _), members in regions.items()])
+    for result in others:
+        by_id.get(_id(result), work.answers).append(result)
+    return work
+
+
+def read_regions(work: Work, frame: Size, accept: str | None, accepted: bool) -> tuple[Region, ...]:
+    """The regions, with their labels and per-region answers. `accepted` passes them all."""
+    regions = []
+    for number, (tool, members) in enumerate(work.drawn, 1):
+        labels: list[str] = []
+        attributes = {}
+        for result in members:
+            for key, value in result["value"].items():
+                if key.endswith("labels"):
+                    labels += map(str, listed(value))
+                elif key in _ANSWER_KEYS:
+                    attributes[str(result.get("from_name"))] = value
+        if len(set(labels)) > 1:
+            attributes["labels"] = list(dict.fromkeys(labels))
+        regions.append(
+            Region(
+                _id(members[0]) or str(number),
+                shape_of(members[0], tool, frame),
+                labels[0] if labels else None,
+                accepted=accepted or has_choice(members, accept),
+                attributes=attributes,
+            )
+        )
+    return tuple(regions)
+
+
+def has_choice(results: list[Json], choice: str | None) -> bool:
+    """Whether any of the results ticks this choice, in any letter case."""
+    return choice is not None and any(
+        _same(given, choice)
+        for result in results
+        for given in listed(result["value"].get("choices"))
+    )
+
+
+def read_keywords(work: Work, options: ReadOptions, passed_over: set[str]) -> list[KeywordSet]:
+    """The answers on the whole image. Text areas that were not named go into `passed_over`."""
+    found: dict[tuple[str, Method], set[Keyword]] = defaultdict(set)
+    for result in work.answers:
+        question, value = str(result.get("from_name")), result["value"]
+        if "taxonomy" in value:
+            found[question, "hierarchy"].update(_paths(value["taxonomy"]))
+        elif "choices" in value:
+            choices = listed(value["choices"])
+            kept = [choice for choice in choices if not _same(choice, options.accept_choice)]
+            nested = any(isinstance(choice, list) for choice in kept)
+            if kept or not choices:
+                found[question, "hierarchy" if nested else "vocabulary"].update(_paths(kept))
+        elif "text" in value and "start" not in value:
+            if any(_same(question, name) for name in options.free_text):
+                typed = _SEPARATORS.split(",".join(map(str, listed(value["text"]))))
+                found[question, "free"].update(_paths([word.strip() for word in typed]))
+            else:
+                passed_over.add(question)
+    return [
+        KeywordSet(question, frozenset(keywords), method)
+        for (question, method), keywords in found.items()
+    ]
+
+
+def _paths(entries: Any) -> list[Keyword]:
+    paths = (tuple(map(str, listed(entry))) for entry in listed(entries))
+    return [path for path in paths if any(path)]
+
+
+def _id(result: Json) -> str:
+    return "" if result.get("id") is None else str(result["id"])
+
+
+def _same(text: Any, name: str | None) -> bool:
+    return name is not None and str(text).casefold() == name.casefold()

@@ -1,0 +1,188 @@
+"""From tasks to image records."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from annograde.core import (
+    FIELD_PREFIX,
+    RELATIVE_FRAME,
+    UNNAMED_ANNOTATOR,
+    Annotation,
+    Dataset,
+    ImageFile,
+    ImageRecord,
+    ItemError,
+    Problem,
+    ReadOptions,
+    Size,
+    counted,
+    same_proportions,
+)
+
+from ._addresses import Address, distinct_names, parse_address
+from ._geometry import Json, stated_size, tool_of
+from ._layout import Layout, address_of
+from ._results import Work, group, has_choice, listed, read_keywords, read_regions, results_of
+
+_LONGEST_FIELD = 1000
+
+
+def submitted(task: Json, predictions: bool) -> list[Json]:
+    """A task's annotations without the skips or, if asked for, its predictions."""
+    given = task.get("annotations", task.get("completions"))
+    return [
+        work
+        for work in listed(task.get("predictions") if predictions else given)
+        if isinstance(work, dict) and not (work.get("was_cancelled") or work.get("skipped"))
+    ]
+
+
+def latest_each(annotations: list[Json]) -> list[Json]:
+    """Each person's or model's most recently saved annotation, in order of creation."""
+    latest = {}
+    for position, work in sorted(enumerate(annotations), key=lambda pair: _recency(pair[1])):
+        latest[author_of(work) or position] = position
+    kept = [annotations[position] for position in sorted(latest.values())]
+    return sorted(kept, key=lambda work: _recency(work)[1])
+
+
+def author_of(annotation: Json) -> str:
+    """The user's id or the model's version, as text. Empty if the annotation names nobody."""
+    author = annotation.get("completed_by")
+    if isinstance(author, dict):
+        author = author.get("id") or author.get("email")
+    return str(annotation.get("model_version") or "") if author is None else str(author)
+
+
+def user_names(users: Iterable[Json]) -> dict[str, str]:
+    """Each user's full name, by id. Those without one, or with a namesake, go by e-mail."""
+    by_id = {author_of({"completed_by": user}): user for user in users}
+    full = {
+        key: f"{user.get('first_name') or ''} {user.get('last_name') or ''}".strip()
+        for key, user in by_id.items()
+    }
+    uses = Counter(full.values())
+    return {
+        key: name if name and uses[name] == 1 else str(by_id[key].get("email") or key)
+        for key, name in full.items()
+    }
+
+
+@dataclass
+class TaskReader:
+    """Collects the records of tasks, which are given one at a time and not kept."""
+
+    options: ReadOptions
+    names: Mapping[str, str]
+    layout_of: Callable[[Json, list[Json]], Layout]
+    file_at: Callable[[str, Address], ImageFile | None]
+    where: str
+    _records: list[tuple[Address | None, ImageRecord]] = field(default_factory=list)
+    _problems: list[Problem] = field(default_factory=list)
+    _text_areas: set[str] = field(default_factory=set)
+    _superseded: int = 0
+    _only_predicted: int = 0
+
+    def add(self, task: Json, title: str, link: str | None = None, origin: Any = None) -> None:
+        """Read a task. One that cannot be read becomes a problem under its `title`."""
+        try:
+            self._records += [
+                (address, replace(record, link=link, origin=origin))
+                for address, record in self._read(task, title)
+            ]
+        except ItemError as error:
+            self._problems.append(Problem(f"{self.where}, {title}", str(error)))
+
+    def dataset(self) -> Dataset:
+        """All that was read."""
+        names = distinct_names(address for address, _ in self._records if address)
+        records = tuple(
+            replace(record, name=names[address]) if address else record
+            for address, record in self._records
+        )
+        notes = []
+        if self._text_areas:
+            areas = ", ".join(sorted(self._text_areas))
+            notes.append(f"text areas count as keywords only if --free-text names them: {areas}")
+        if self._superseded:
+            earlier = counted(self._superseded, "earlier annotation")
+            notes.append(f"passed over {earlier}: each person's latest on a task counts")
+        if self._only_predicted:
+            tasks = counted(self._only_predicted, "task")
+            notes.append(f"{tasks} with predictions alone: --predictions reads those")
+        return Dataset(records, problems=tuple(self._problems), notes=tuple(notes))
+
+    def _read(self, task: Json, title: str) -> list[tuple[Address | None, ImageRecord]]:
+        data = task["data"] if isinstance(task.get("data"), dict) else {}
+        given = submitted(task, self.options.predictions)
+        annotations = latest_each(given)
+        self._superseded += len(given) - len(annotations)
+        self._only_predicted += bool(not given and task.get("predictions"))
+        results = [results_of(annotation) for annotation in annotations]
+        layout = self.layout_of(data, [result for own in results for result in own])
+        addresses = [text for shown in layout.values() for text in shown]
+        on_image: dict[str | None, list[list[Json]]] = {
+            text: [[] for _ in annotations] for text in addresses
+        } or {None: [[] for _ in annotations]}
+        for position, own in enumerate(results):
+            for result in own:
+                if (text := address_of(result, layout)) in on_image:
+                    on_image[text][position].append(result)
+                elif tool_of(result):
+                    raise ItemError(f"region {result.get('id')} is on an image that it lacks")
+        fields = {
+            key: value
+            for key, value in data.items()
+            if isinstance(value, int | float | str)
+            and not key.startswith(FIELD_PREFIX)
+            and value not in on_image
+            and len(str(value)) <= _LONGEST_FIELD
+        }
+        records = []
+        for text, own_results in on_image.items():
+            address = parse_address(text) if text else None
+            size = _agreed_size([result for own in own_results for result in own])
+            work = self._annotations(annotations, list(map(group, own_results)), size)
+            file = self.file_at(text, address) if text and address else None
+            relative = size is None and any(annotation.regions for annotation in work)
+            records.append((address, ImageRecord(title, work, file, size, relative, fields=fields)))
+        return records
+
+    def _annotations(
+        self, annotations: list[Json], works: list[Work], size: Size | None
+    ) -> tuple[Annotation, ...]:
+        accept = self.options.accept_choice
+        accepted = any(has_choice(work.answers, accept) for work in works)
+        read = []
+        unnamed = 0
+        for annotation, work in zip(annotations, works, strict=True):
+            regions = read_regions(work, size or RELATIVE_FRAME, accept, accepted)
+            keywords = tuple(read_keywords(work, self.options, self._text_areas))
+            if not regions and not keywords and has_choice(work.answers, accept):
+                continue  # A reviewer's verdict, and not an annotator who saw nothing.
+            if not (author := author_of(annotation)):
+                unnamed += 1
+                author = UNNAMED_ANNOTATOR + (f" {unnamed}" if unnamed > 1 else "")
+            seconds = annotation.get("lead_time")
+            timed = isinstance(seconds, int | float) and 0 < seconds < 1e9
+            name = self.names.get(author, author)
+            read.append(
+                Annotation(
+                    name, regions, keywords, seconds if timed else None, annotation.get("id")
+                )
+            )
+        return tuple(read)
+
+
+def _recency(annotation: Json) -> tuple[str, int]:
+    number = annotation.get("id")
+    return str(annotation.get("updated_at") or ""), number if isinstance(number, int) else 0
+
+
+def _agreed_size(results: list[Json]) -> Size | None:
+    """The size that the results state. None where they state none, or contradict each other."""
+    sizes = set(filter(None, map(stated_size, results)))
+    largest = max(sizes, default=None)
+    return largest if largest and all(same_proportions(largest, s) for s in sizes) else None
