@@ -1,0 +1,147 @@
+"""What reviewers get beside the fields: saved views, a sidebar group, and a record of the run."""
+
+from collections.abc import Iterator, Sequence
+
+import fiftyone as fo
+from fiftyone import ViewField
+from pymongo.errors import DuplicateKeyError
+
+from annograde.core import Push, ReadOptions
+
+from ._database import Collection, Document
+from ._fields import LabelField, label_fields, own_name
+from ._read import ACCEPTED
+from ._schema import FORMAT, own_paths
+
+_NAME = "annograde"
+_SIGNATURE = "Made by annograde, and refreshed by each run."
+_REMEMBERED = ("fields", "annotator_fields", "annotator_attribute", "free_text", "predictions")
+
+
+def is_flagged(labels: str = "") -> ViewField:
+    """Whether a label awaits review. Tagging it `accepted` changes this at once."""
+    graded_low = ViewField(labels + own_name("grade")).is_in(["check", "poor"])
+    return graded_low & ~ViewField(f"{labels}tags").if_null([]).contains(ACCEPTED)
+
+
+def scored_fields(dataset: Collection) -> dict[str, LabelField]:
+    """For each field that has been graded, the field that holds its grades."""
+    return {
+        path: field.scored_as
+        for path, field in label_fields(dataset).items()
+        if dataset.has_field(f"{field.scored_as.labels_path}.{own_name('grade')}")
+    }
+
+
+def last_run(dataset: Collection) -> Document:
+    """The registered run. `scoring` and `agreement` hold the last read options of each kind."""
+    return dataset.get_run_info(_NAME).config.serialize() if dataset.has_run(_NAME) else {}
+
+
+def register_run(dataset: Collection, options: ReadOptions, push: Push) -> None:
+    """Record the run where FiftyOne lists them."""
+    before = last_run(dataset)
+    readings = {kind: before[kind] for kind in ("scoring", "agreement") if kind in before}
+    readings["scoring" if push.region_fields else "agreement"] = {
+        name: value for name in _REMEMBERED if (value := getattr(options, name))
+    }
+    config = dataset.init_run(
+        method=_NAME,
+        format=FORMAT,
+        **readings,
+        had_sidebar=before.get("had_sidebar", dataset.app_config.sidebar_groups is not None),
+    )
+    dataset.register_run(_NAME, config, overwrite=True)
+
+
+def group_in_sidebar(dataset: Collection) -> None:
+    """Gather our figures under the labels. Those that the user has placed elsewhere stay there."""
+    ours = [
+        path
+        for path in own_paths(dataset)
+        if path.endswith(tuple(f".{own_name(n)}" for n in ("quality", "grade", "reason")))
+        or ("." not in path and not isinstance(dataset.get_field(path), fo.EmbeddedDocumentField))
+    ]
+    groups = dataset.app_config.sidebar_groups
+    placed = {p for group in groups or () if group.name != "primitives" for p in group.paths}
+    if new := sorted((path for path in ours if path not in placed), key=lambda path: "." in path):
+        dataset.app_config._add_paths_to_sidebar_group(new, _NAME, "labels", dataset)
+        dataset.save()
+
+
+def refresh_views(dataset: Collection) -> list[str]:
+    """Save or refresh the review views, and return notes on those that could not be made."""
+    notes = []
+    ours = _own_views(dataset)
+    for title, view, field in _review_views(dataset):
+        name = f"{_NAME}: {title}"
+        try:
+            if name in ours and field:
+                dataset.load_saved_view(name).reload()  # Patches are a copy, and go stale.
+            else:
+                shown = _worst_patches(view, field) if field else view
+                dataset.save_view(name, shown, description=_SIGNATURE, overwrite=name in ours)
+        except DuplicateKeyError:
+            notes.append(f"No view of the {title}: FiftyOne's patches need unique label ids.")
+        except ValueError as error:
+            notes.append(f"No view of the {title}: {error}")
+    return notes
+
+
+def remove_review(dataset: Collection, paths: Sequence[str]) -> None:
+    """Delete these fields, with the views, the sidebar group and the run."""
+    for name in _own_views(dataset):
+        dataset.delete_saved_view(name)
+    if paths:
+        dataset.delete_sample_fields(paths)
+    if stored := dataset.app_config.sidebar_groups:
+        groups = [group for group in stored if group.name != _NAME or group.paths]
+        usual = {g.name: set(g.paths) for g in fo.DatasetAppConfig.default_sidebar_groups(dataset)}
+        untouched = all({*g.paths} <= usual.get(g.name, set()) for g in groups)
+        made_by_us = untouched and not last_run(dataset).get(
+            "had_sidebar", len(groups) == len(stored)
+        )
+        dataset.app_config.sidebar_groups = None if made_by_us else groups
+        dataset.save()
+    if dataset.has_run(_NAME):
+        dataset.delete_run(_NAME)
+
+
+def all_images(dataset: Collection) -> Collection:
+    """The dataset's images, from every slice."""
+    grouped = dataset.media_type == "group"
+    return dataset.select_group_slices(media_type="image") if grouped else dataset.view()
+
+
+def _own_views(dataset: Collection) -> list[str]:
+    return [
+        view["name"]
+        for view in dataset.list_saved_views(info=True)
+        if view["description"] == _SIGNATURE and view["name"].startswith(f"{_NAME}: ")
+    ]
+
+
+def _review_views(dataset: Collection) -> Iterator[tuple[str, Collection, LabelField | None]]:
+    """Each view's title and images, and the field to cut into patches, if any."""
+    images, scored = all_images(dataset), scored_fields(dataset)
+    for path, field in scored.items():
+        if field.list_name:
+            yield f"worst regions in {path}", images, field
+    if scored and dataset.has_field(own_name("quality_min")):
+        waiting = [
+            ViewField(field.labels_path).filter(is_flagged()).length() > 0
+            if field.list_name
+            else is_flagged(f"{field.path}.")
+            for field in scored.values()
+        ]
+        flagged = images.match({own_name("flagged"): {"$gt": 0}}).match(ViewField.any(waiting))
+        yield "flagged images", flagged.sort_by(own_name("quality_min")), None
+    if dataset.has_field(agreement := own_name("agreement")):
+        yield "most disputed images", images.exists(agreement).sort_by(agreement), None
+
+
+def _worst_patches(images: Collection, field: LabelField) -> Collection:
+    """Filtered before, so that few patches are copied, and after, so that accepted ones go."""
+    patches = images.filter_labels(field.path, is_flagged()).to_patches(field.path)
+    quality = f"{field.path}.{own_name('quality')}"
+    return patches.match(is_flagged(f"{field.path}.")).sort_by(ViewField(quality))

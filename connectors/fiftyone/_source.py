@@ -1,0 +1,122 @@
+"""A FiftyOne dataset or view as a source."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from annograde.core import (
+    UNNAMED_ANNOTATOR,
+    Dataset,
+    InputError,
+    Keyword,
+    Progress,
+    Push,
+    ReadOptions,
+    WriteReport,
+    no_progress,
+)
+
+from ._database import Collection, batches, database_errors, fetch_samples, load_collection
+from ._fields import LabelField, choose_fields, imported
+from ._read import SampleReader
+from ._review import group_in_sidebar, refresh_views, register_run, remove_review
+from ._schema import check_writable, declare, index, own_paths
+from ._shown import Selection
+from ._write import ResultWriter
+
+
+class FiftyOneSource:
+    """A dataset, named or given, or any view of one. Results go to the dataset itself."""
+
+    def __init__(self, source: str | Collection, options: ReadOptions) -> None:
+        with database_errors():
+            self._collection = load_collection(source) if isinstance(source, str) else source
+        self._dataset = self._collection._root_dataset
+        self._options = options
+        self._fields: Sequence[LabelField] = ()
+
+    @database_errors()
+    def pull(self, progress: Progress = no_progress) -> Dataset:
+        """Read every image that the view shows. Regions that it hides are marked `hidden`."""
+        selection = Selection(self._collection)
+        selection.check()
+        self._fields, notes = choose_fields(selection.whole_samples, self._options)
+        reader = SampleReader(selection.whole_samples, self._fields, self._options)
+        shown = selection.shown(self._fields)
+        images = tuple(
+            reader.record(sample, shown[sample["_id"]])
+            for ids in batches(list(shown), "Reading", progress)
+            for sample in fetch_samples(self._dataset, ids, reader.paths)
+        )
+        annotators = {work.annotator for image in images for work in image.annotations}
+        if (attribute := self._options.annotator_attribute) and annotators == {UNNAMED_ANNOTATOR}:
+            raise InputError(f"no label of '{self._dataset.name}' has the attribute '{attribute}'")
+        vocabularies = {
+            reader.question(field): keywords
+            for field in self._fields
+            if field.holds_keywords and (keywords := self._vocabulary(field))
+        }
+        return Dataset(images, self._classes(), vocabularies, notes=tuple(notes))
+
+    @database_errors()
+    def push(self, results: Push, progress: Progress = no_progress) -> WriteReport:
+        """Write results, and bring the indexes, the sidebar and the saved views up to date."""
+        dataset = self._dataset
+        dataset.reload()
+        declare(dataset, self._fields, results)
+        register_run(dataset, self._options, results)
+        report = ResultWriter(dataset, self._fields, results).write(progress)
+        index(dataset)
+        group_in_sidebar(dataset)
+        notes = refresh_views(dataset)
+        if self._collection._is_generated:
+            self._collection.reload()
+        return replace(report, notes=(*report.notes, *notes))
+
+    @database_errors()
+    def clean(self, progress: Progress = no_progress) -> WriteReport:
+        """Remove our fields, indexes, views, sidebar group and run from the whole dataset."""
+        dataset = self._dataset
+        dataset.reload()
+        paths = own_paths(dataset)
+        check_writable(dataset, paths)
+        count = dataset._sample_collection.count_documents
+        total = count({})
+        written = count({"$or": [{path: {"$exists": True}} for path in paths]}) if paths else 0
+        progress("Cleaning", 0, total)
+        remove_review(dataset, paths)
+        progress("Cleaning", total, total)
+        return WriteReport(written, total - written)
+
+    def _vocabulary(self, field: LabelField) -> tuple[Keyword, ...]:
+        declared = imported(self._dataset, field).get("vocabulary")
+        return tuple(map(tuple, declared or zip(self._dataset.classes.get(field.path, ()))))
+
+    def _classes(self) -> dict[str, int]:
+        """Class ids from the whole dataset, so that no view shifts them.
+
+        COCO's own ids come first, where FiftyOne's importer has kept them.
+        """
+        dataset = self._dataset
+        categories = dataset.info.get("categories")
+        classes = {
+            category["name"]: category["id"]
+            for category in (categories if isinstance(categories, list) else ())
+            if isinstance(category, dict) and {"name", "id"} <= category.keys()
+        }
+        fields = [field for field in self._fields if not field.holds_keywords]
+        declared = [] if classes else [n for f in fields for n in self._declared_classes(f)]
+        used = {
+            n for f in fields for n in dataset._sample_collection.distinct(f"{f.labels_path}.label")
+        }
+        names = [
+            n for n in dict.fromkeys([*declared, *sorted(filter(None, used))]) if n not in classes
+        ]
+        return classes | {
+            name: i for i, name in enumerate(names, max(classes.values(), default=0) + 1)
+        }
+
+    def _declared_classes(self, field: LabelField) -> list[str]:
+        if field.kind != "Segmentation":
+            return list(self._dataset.get_classes(field.path) or ())
+        targets = self._dataset.get_mask_targets(field.path) or {}
+        return [name for value, name in targets.items() if value not in (0, "#000000")]
