@@ -1,3 +1,4 @@
+from ._collector import collector_paused as collector_paused
 from ._crop import crop as crop
 from ._errors import AnnogradeError as AnnogradeError
 from ._errors import InputError as InputError
