@@ -11,6 +11,7 @@ from ._measure import Measurement as Measurement
 from ._measure import Scorer as Scorer
 from ._measure import measure as measure
 from ._measure import scorer_version as scorer_version
+from ._measure import why_unusable as why_unusable
 from ._points import points as points
 from ._proposal import proposal as proposal
 from ._size import size as size

@@ -41,7 +41,7 @@ def measure(
 ) -> list[Measurement]:
     """Run our scorers by name, and the user's functions, on each shape."""
     size = (pixels.shape[1], pixels.shape[0])
-    results = [Measurement(unusable=_why_unusable(shape, size)) for shape in shapes]
+    results = [Measurement(unusable=why_unusable(shape, size)) for shape in shapes]
     usable = [(s, result) for s, result in zip(shapes, results, strict=True) if not result.unusable]
     if "fit" in built_in and usable:
         fits = scorers.fit(pixels, [shape for shape, _ in usable], suggest=True)
@@ -73,7 +73,8 @@ def _cell(score: float | None) -> float | None:
     return round(float(score), _DIGITS) if score is not None and math.isfinite(score) else None
 
 
-def _why_unusable(shape: Area, size: Size) -> str | None:
+def why_unusable(shape: Area, size: Size) -> str | None:
+    """Why no scorer can judge this shape in an image of this size, if that is so."""
     try:
         bounds = shape.bounds
     except ItemError as error:
