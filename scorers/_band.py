@@ -12,9 +12,8 @@ from annograde.core import Area, Bounds, Box, Size, Window, rasterise, snapped
 
 Floats = NDArray[np.float32]
 
-SIDE = 128
-"""Larger regions are seen in cells coarser than a pixel, so that all cost the same."""
-
+# Larger regions are seen in cells coarser than a pixel, so that all cost the same.
+_SIDE = 112
 _MARGIN = 0.08
 _LEAST_MARGIN_PIXELS = 7
 
@@ -40,7 +39,7 @@ def band_around(shape: Area, size: Size) -> Band | None:
     bounds = Bounds(*snapped(shape.bounds).tolist()).clipped(size)
     diagonal = math.hypot(bounds.width, bounds.height)
     margin = max(round(_MARGIN * diagonal), _LEAST_MARGIN_PIXELS)
-    window = Window.around(bounds, margin_pixels=margin, within=size, max_side=SIDE)
+    window = Window.around(bounds, margin_pixels=margin, within=size, max_side=_SIDE)
     inside = rasterise(shape, window)
     if inside.all() or not inside.any():
         return None

@@ -19,8 +19,8 @@ _MOST_COMPARED = 3
 _Span = tuple[int, int]
 
 
-def originals(shapes: Sequence[Area]) -> list[int | None]:
-    """For each shape, the position of an earlier one that it repeats, if any.
+def originals(shapes: Sequence[Area]) -> list[int]:
+    """For each shape, the position of an earlier one that it repeats, or else its own.
 
     Boxes are compared with boxes and outlines with outlines, since an object may have both.
     Shapes are filed by their size and place, and meet only those filed nearby.
@@ -28,7 +28,7 @@ def originals(shapes: Sequence[Area]) -> list[int | None]:
     bounds = [shape.bounds for shape in shapes]
     cells: defaultdict[tuple[bool, _Span, _Span], deque[int]]
     cells = defaultdict(lambda: deque(maxlen=_MOST_IN_A_CELL))
-    found: list[int | None] = []
+    found: list[int] = []
     for at, shape in enumerate(shapes):
         is_box = isinstance(shape, Box)
         near = _cells(bounds[at], slack=1 - _LEAST_BOUNDS_IOU)
@@ -40,8 +40,8 @@ def originals(shapes: Sequence[Area]) -> list[int | None]:
             for alike, other in heapq.nlargest(_MOST_COMPARED, likeness)
             if alike > _LEAST_BOUNDS_IOU and iou(shape, shapes[other]) > least
         )
-        found.append(next(repeated, None))
-        if found[-1] is None:
+        found.append(next(repeated, at))
+        if found[at] == at:
             cells[is_box, *next(_cells(bounds[at], slack=0))].append(at)
     return found
 

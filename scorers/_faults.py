@@ -54,14 +54,16 @@ def find_faults(regions: Sequence[Region], size: Size | None) -> list[Fault | No
     """
     areas = [(at, r.label, r.shape) for at, r in enumerate(regions) if isinstance(r.shape, Area)]
     faults: list[Fault | None] = [None] * len(regions)
-    repeats = originals([shape for _, _, shape in areas])
-    for (at, label, shape), original in zip(areas, repeats, strict=True):
-        if original is not None and areas[original][1] == label:
+    firsts = originals([shape for _, _, shape in areas])
+    seen = set()
+    for place, (at, label, shape) in enumerate(areas):
+        if (firsts[place], label) in seen:
             faults[at] = Fault("duplicate", "poor")
         elif own := _own_fault(shape, size):
             faults[at] = own
-        elif original is not None:
+        elif firsts[place] != place:
             faults[at] = Fault("duplicate under another label", "check")
+        seen.add((firsts[place], label))
     return faults
 
 
@@ -94,6 +96,7 @@ def _share_outside(bounds: Bounds, size: Size) -> float:
 
 def _length_and_thickness(shape: Area) -> tuple[float, float]:
     """The sides of the narrowest rectangle around it, so a winding crack is not thin."""
+    sides: Sequence[float]
     if isinstance(shape, Box):
         sides = shape.width, shape.height
     elif isinstance(shape, Ellipse):

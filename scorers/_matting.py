@@ -20,7 +20,7 @@ def matting(pixels: Pixels, shape: Area) -> float | None:
     of the outline is marked unknown, and Bayesian matting gives its opacity. The score is the mean
     opacity in the inner half of the band less that in the outer half, so 0 means that the two
     look alike. Where the region is thinner than the band, its middle still counts as sure. Boxes
-    have no score, nor have regions too thin to have a middle, or with no background in sight.
+    have no score, nor have regions too thin to have a middle, or that fill the image.
 
     >>> from annograde.core import Polygon
     >>> pixels = np.zeros((100, 100, 3), np.uint8)
@@ -36,9 +36,9 @@ def matting(pixels: Pixels, shape: Area) -> float | None:
     neighbourhood = np.ones((2 * round(half_width) + 1,) * 2, np.uint8)
     deepest_nearby = cv2.dilate(depth, neighbourhood)
     foreground = depth > np.clip(_CORE_DEPTH * deepest_nearby, 0, half_width)
-    background = band.offset > half_width
+    background = band.offset > min(_CORE_DEPTH * band.offset.max(), half_width)
     inner, outer = (depth > 0) & ~foreground, (depth < 0) & ~background
-    if not (inner.any() and background.any()):
+    if not (inner.any() and outer.any()):
         return None
     alpha = bayesian_matte(crop(pixels, band.window), foreground, background)
     return float(alpha[inner].mean() - alpha[outer].mean())

@@ -63,4 +63,5 @@ def _boundary_contrast(proposals: Bits, gradient: NDArray[np.uint8]) -> NDArray[
     )
     boundary = proposals & ~interior
     total = (boundary * gradient)[:, 1:-1, 1:-1].sum(axis=(1, 2))
-    return np.divide(total, boundary.sum(axis=(1, 2)))
+    contrast: NDArray[np.float64] = total / boundary.sum(axis=(1, 2))
+    return contrast
