@@ -22,6 +22,8 @@ _IDLE_SECONDS = 600
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
+# glibc would hand each large image's memory back, and fault it in again for the next.
+_KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(400 << 20)}
 
 
 class Workers(Protocol):
@@ -71,7 +73,8 @@ class _Processes:
 
         self._loky = loky
         self.count: int = count or loky.cpu_count()
-        self._options = {"initializer": _prepare, "initargs": (os.getpid(),), "env": _ONE_THREAD}
+        environment = _ONE_THREAD | _KEEP_MEMORY
+        self._options = {"initializer": _prepare, "initargs": (os.getpid(),), "env": environment}
         self._alone = threading.Lock()
 
     def run(self, jobs: Sequence[Job]) -> list[list[Measurement]]:

@@ -35,6 +35,7 @@ _TURNS = {
 }
 _QUARTER_TURNS = (5, 6, 7, 8)
 _DEEP_MODES = ("I", "F")
+_STRIP_PIXELS = 200_000
 _PROPORTION_TOLERANCE = 0.02
 
 
@@ -70,7 +71,7 @@ def load_image(image: Path | bytes, *, annotated_size: Size | None = None) -> Pi
         if picture.has_transparency_data:
             white = Image.new("RGBA", picture.size, "white")
             picture = Image.alpha_composite(white, picture.convert("RGBA"))
-        return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
+        return _as_array(picture if picture.mode == "RGB" else picture.convert("RGB"))
 
 
 def same_proportions(first: Size, second: Size) -> bool:
@@ -117,6 +118,16 @@ def _turn_to_apply(picture: Image.Image, annotated_size: Size | None) -> int:
         if as_stored != as_turned:
             return orientation if as_turned else 1
     return 1 if picture.format == "WEBP" else orientation
+
+
+def _as_array(picture: Image.Image) -> Pixels:
+    """Copied in strips: `np.asarray` on a whole photograph costs as much again as decoding it."""
+    width, height = picture.size
+    pixels = np.empty((height, width, 3), np.uint8)
+    rows = _STRIP_PIXELS // width + 1
+    for top in range(0, height, rows):
+        pixels[top : top + rows] = picture.crop((0, top, width, min(top + rows, height)))
+    return pixels
 
 
 def _stretched(picture: Image.Image) -> Image.Image:
