@@ -88,12 +88,16 @@ def label_fields(collection: Collection) -> dict[str, LabelField]:
     return {field.path: field for field in _walk(collection.get_field_schema(), "")}
 
 
+def readable_fields(collection: Collection) -> dict[str, LabelField]:
+    """The label fields that hold regions or keywords."""
+    return {path: field for path, field in label_fields(collection).items() if field.kind in _KINDS}
+
+
 def choose_fields(
     collection: Collection, options: ReadOptions
 ) -> tuple[tuple[LabelField, ...], list[str]]:
     """The fields to read, and notes on those that were passed over."""
-    fields = label_fields(collection)
-    readable = {path: field for path, field in fields.items() if field.kind in _KINDS}
+    fields, readable = label_fields(collection), readable_fields(collection)
     if options.annotator_fields and options.annotator_attribute:
         raise InputError("give --annotator-fields or --annotator-attribute, not both")
     named = dict.fromkeys((*options.annotator_fields, *options.fields))

@@ -1,6 +1,7 @@
 """What reviewers get beside the fields: saved views, a sidebar group, and a record of the run."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 import fiftyone as fo
 from fiftyone import ViewField
@@ -33,14 +34,19 @@ def scored_fields(dataset: Collection) -> dict[str, LabelField]:
     }
 
 
-def last_run(dataset: Collection) -> Document:
-    """The registered run. `scoring` and `agreement` hold the last read options of each kind."""
-    return dataset.get_run_info(_NAME).config.serialize() if dataset.has_run(_NAME) else {}
+def last_reading(dataset: Collection, kind: Literal["scoring", "agreement"]) -> Document:
+    """The read options of the last push of this kind (or of scores), less deleted fields."""
+    run, fields = _last_run(dataset), label_fields(dataset)
+    reading = run.get(kind, run.get("scoring", {}))
+    return {
+        name: [path for path in value if path in fields] if isinstance(value, list) else value
+        for name, value in reading.items()
+    }
 
 
 def register_run(dataset: Collection, options: ReadOptions, push: Push) -> None:
     """Record the run where FiftyOne lists them."""
-    before = last_run(dataset)
+    before = _last_run(dataset)
     readings = {kind: before[kind] for kind in ("scoring", "agreement") if kind in before}
     readings["scoring" if push.region_fields else "agreement"] = {
         name: value for name in _REMEMBERED if (value := getattr(options, name))
@@ -98,7 +104,7 @@ def remove_review(dataset: Collection, paths: Sequence[str]) -> None:
         groups = [group for group in stored if group.name != _NAME or group.paths]
         usual = {g.name: set(g.paths) for g in fo.DatasetAppConfig.default_sidebar_groups(dataset)}
         untouched = all({*g.paths} <= usual.get(g.name, set()) for g in groups)
-        made_by_us = untouched and not last_run(dataset).get(
+        made_by_us = untouched and not _last_run(dataset).get(
             "had_sidebar", len(groups) == len(stored)
         )
         dataset.app_config.sidebar_groups = None if made_by_us else groups
@@ -111,6 +117,10 @@ def all_images(dataset: Collection) -> Collection:
     """The dataset's images, from every slice."""
     grouped = dataset.media_type == "group"
     return dataset.select_group_slices(media_type="image") if grouped else dataset.view()
+
+
+def _last_run(dataset: Collection) -> Document:
+    return dataset.get_run_info(_NAME).config.serialize() if dataset.has_run(_NAME) else {}
 
 
 def _own_views(dataset: Collection) -> list[str]:

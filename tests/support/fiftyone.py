@@ -14,8 +14,11 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+from PIL import Image
 
+from annograde.core import Polygon
 from support.processes import TOOLS, free_port, listening, running, wait_for
+from support.scenes import SIZE, scene
 
 
 @contextmanager
@@ -56,3 +59,39 @@ def isolated_fiftyone(folder):
 def fiftyone(tmp_path_factory):
     with isolated_fiftyone(tmp_path_factory.mktemp("fiftyone")) as module:
         yield module
+
+
+def new_dataset(fo, folder, *samples):
+    """A dataset with one picture of `scene` for each dict of fields, named 0.png and up."""
+    folder.mkdir(exist_ok=True)
+    for number in range(len(samples)):
+        Image.fromarray(scene(seed=number)).save(folder / f"{number}.png")
+    dataset = fo.Dataset()
+    dataset.add_samples([fo.Sample(folder / f"{i}.png", **s) for i, s in enumerate(samples)])
+    return dataset
+
+
+def polylines(fo, *polygons, **attributes):
+    """A Polylines field of polygons given in the pixels of `scene`, or of ready labels."""
+    return fo.Polylines(
+        polylines=[
+            polyline(fo, each, **attributes) if isinstance(each, Polygon) else each
+            for each in polygons
+        ]
+    )
+
+
+def polyline(fo, polygon, **attributes):
+    points = [(ring / SIZE).tolist() for part in polygon.parts for ring in part]
+    return fo.Polyline(points=points, **{"label": "disc", "closed": True, **attributes})
+
+
+def keywords(fo, **by_annotator):
+    """A Classifications field with each annotator's keywords, given as one string."""
+    return fo.Classifications(
+        classifications=[
+            fo.Classification(label=word, annotator=name)
+            for name, words in by_annotator.items()
+            for word in words.split()
+        ]
+    )

@@ -1,0 +1,2 @@
+from ._install import install as install
+from ._install import register as register

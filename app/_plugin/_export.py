@@ -1,0 +1,88 @@
+"""The operator that writes a training set."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from fiftyone.operators import types
+
+import annograde
+from annograde.connectors.files import EXPORT_FORMATS
+from annograde.core import Progress
+
+from ._forms import ask_reading, choices, reading, say_target
+from ._job import Context, Job, Outcome, as_markdown, grid_view
+
+_DROPS = {
+    "image": "Leave out its whole image",
+    "region": "Leave out only the region",
+    "ignore": "Mark it as one to ignore",
+}
+_SETTINGS = ("format", "min_quality", "drop", "split")
+_MOST_LABELS_LISTED = 8
+
+# The App waits while a form is filled in, so its preview is bounded.
+_PREVIEW_IMAGES = 1000
+_PREVIEW_SECONDS = 5
+
+
+class Export(Job):
+    """Write the grid's images as a training set. Labels that the view hides count as rejected."""
+
+    key, label, icon = "export", "Export a training set", "upload"
+
+    def fill_form(self, ctx: Context, form: Any) -> None:
+        say_target(ctx, form)
+        form.str("out", default=str(_folder(ctx, None)), label="Folder, on the App's machine")
+        formats = choices({name: name for name in EXPORT_FORMATS}, types.Dropdown())
+        form.enum("format", list(EXPORT_FORMATS), default="coco", label="Format", view=formats)
+        form.float("min_quality", min=0, max=1, label="Reject regions of quality below")
+        drops = choices(_DROPS, types.Dropdown())
+        form.enum("drop", list(_DROPS), default="image", label="For a rejected region", view=drops)
+        form.str("split", label="Split", description="Such as 80/10/10.")
+        ask_reading(ctx, form, "scoring")
+        form.bool("dry_run", default=False, label="Only count", view=types.CheckboxView())
+        if ctx.request_params.get("target") == "inputs":  # Not when the form is only validated.
+            form.md(as_markdown(_preview(ctx)), name="preview")
+
+    def run(self, ctx: Context, progress: Progress) -> Outcome:
+        result = _export(ctx, bool(ctx.params.get("dry_run")), progress)
+        return Outcome(_summary(result), result.problems)
+
+
+def _export(ctx: Context, dry_run: bool, progress: Progress) -> annograde.ExportResult:
+    given = {name: ctx.params.get(name) for name in _SETTINGS}
+    settings = {"format": "coco"} | {name: v for name, v in given.items() if v not in (None, "")}
+    return annograde.export(
+        grid_view(ctx),
+        out=_folder(ctx, ctx.params.get("out")),
+        dry_run=dry_run,
+        progress=progress,
+        **settings,
+        **reading(ctx, "scoring"),
+    )
+
+
+def _folder(ctx: Context, given: str | None) -> Path:
+    usual = Path.home() / "annograde-exports" / ctx.dataset.slug
+    return Path((given or "").strip() or usual).expanduser().absolute()
+
+
+def _preview(ctx: Context) -> list[str]:
+    deadline = time.monotonic() + _PREVIEW_SECONDS
+
+    def give_up_when_late(stage: str, done: int, total: int) -> None:
+        if time.monotonic() > deadline or total > _PREVIEW_IMAGES:
+            raise TimeoutError
+
+    try:
+        return _summary(_export(ctx, True, give_up_when_late))
+    except TimeoutError:
+        return ["Counting would take a while. Tick 'Only count' to see the counts first."]
+
+
+def _summary(result: annograde.ExportResult) -> list[str]:
+    losses = sorted(result.labels.items(), key=lambda item: -item[1].lost)[:_MOST_LABELS_LISTED]
+    lost = ", ".join(f"{name} {t.lost:,} of {t.kept + t.lost:,}" for name, t in losses if t.lost)
+    changes = [f"{count:,} {what}" for what, count in result.changes.items() if count]
+    return [result.summary(), *([f"Lost: {lost}."] if lost else []), *changes, *result.notes]

@@ -1,0 +1,125 @@
+"""What our operators share: the grid's view, and running in the background with progress."""
+
+import copy
+import re
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import fiftyone as fo
+from fiftyone.operators import Operator, OperatorConfig, types
+from fiftyone.server.view import get_view
+
+from annograde.connectors.fiftyone import Collection
+from annograde.core import AnnogradeError, Problem, Progress, counted, one_line
+
+PLUGIN = "annograde"
+
+Context = Any
+"""FiftyOne's description of one request."""
+
+# A job outlives its request, so closing the browser does not stop it. Jobs take turns, since each
+# uses all the cores.
+background = ThreadPoolExecutor(1, thread_name_prefix="annograde-plugin")
+
+_PROGRESS_SECONDS = 0.5
+_MOST_PROBLEM_LINES = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What to tell the user when a job ends, and what the App should then do."""
+
+    lines: Sequence[str]
+    problems: Sequence[Problem] = ()
+    then: Sequence[Callable[[], object]] = ()
+
+
+class Job(Operator):  # type: ignore[misc]
+    """An operator that runs now, with a progress bar, or is delegated."""
+
+    key: ClassVar[str]
+    label: ClassVar[str]
+    icon: ClassVar[str]
+
+    def fill_form(self, ctx: Context, form: Any) -> None:
+        raise NotImplementedError
+
+    def run(self, ctx: Context, progress: Progress) -> Outcome:
+        raise NotImplementedError
+
+    @property
+    def config(self) -> Any:
+        return OperatorConfig(
+            self.key,
+            label=f"annograde: {self.label}",
+            description=self.__doc__,
+            icon=self.icon,
+            dynamic=True,
+            execute_as_generator=True,
+            # Without an orchestrator, offering to delegate only makes the App call runs a test.
+            allow_delegated_execution=fo.config.allow_legacy_orchestrators,
+        )
+
+    def resolve_input(self, ctx: Context) -> Any:
+        form = types.Object()
+        try:
+            self.fill_form(ctx, form)
+        except AnnogradeError as error:
+            refuse(form, str(error))
+        return types.Property(form, view=types.View(label=self.config.label))
+
+    def execute(self, ctx: Context) -> Iterator[Any]:
+        latest: list[Any] = [None, "Waiting"]
+
+        def progress(stage: str, done: int, total: int) -> None:
+            latest[:] = done / total if total else None, f"{stage}: {done:,} of {total:,}"
+
+        job = background.submit(self.run, ctx, progress)
+        show = ctx.set_progress if ctx.delegated else ctx.ops.set_progress
+        while not wait([job], _PROGRESS_SECONDS).done:
+            yield show(progress=latest[0], label=latest[1])
+        try:
+            outcome = job.result()
+        except AnnogradeError as error:
+            # An exception in a stream reaches the browser without its message.
+            yield _report(ctx, Outcome([f"Nothing was done: {error}"]))
+            raise
+        yield _report(ctx, outcome)
+        yield from (action() for action in outcome.then)
+
+
+def grid_view(ctx: Context) -> Collection:
+    """What the grid shows. With a saved view open, `ctx.view` ignores the sidebar's filters."""
+    request = copy.deepcopy({k: ctx.request_params.get(k) for k in ("view", "filters", "extended")})
+    stages, saved = request["view"], ctx.request_params.get("view_name")
+    if saved and not stages:
+        stages = ctx.dataset.load_saved_view(saved)._serialize()
+    view = get_view(
+        ctx.dataset, stages=stages, filters=request["filters"], extended_stages=request["extended"]
+    )
+    if view._is_dynamic_groups:
+        view = view.flatten()
+    return view.select_group_slices(view.group_slice) if view.media_type == "group" else view
+
+
+def refuse(form: Any, why: str) -> None:
+    """Show why the operator cannot run, and keep it from running."""
+    form.view("refusal", types.Error(label=why), invalid=True, error_message=why)
+
+
+def as_markdown(lines: Sequence[str]) -> str:
+    """Paragraphs in which users' text stays text."""
+    return "\n\n".join(re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", one_line(line)) for line in lines)
+
+
+def _report(ctx: Context, outcome: Outcome) -> Any:
+    lines = [*outcome.lines, *map(str, outcome.problems[:_MOST_PROBLEM_LINES])]
+    if (more := len(outcome.problems) - _MOST_PROBLEM_LINES) > 0:
+        lines.append(f"and {counted(more, 'more problem')}")
+    if ctx.delegated:
+        return ctx.set_progress(progress=1.0, label=" ".join(lines))
+    outputs = types.Object()
+    outputs.str("summary", view=types.MarkdownView())
+    return ctx.ops.show_output(types.Property(outputs).to_json(), {"summary": as_markdown(lines)})
