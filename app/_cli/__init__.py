@@ -9,7 +9,7 @@ import typer
 
 import annograde
 
-from . import _clean, _inspect, _score
+from . import _clean, _evaluate, _import, _inspect, _plugin, _score, _serve
 from ._console import REFUSED, warn
 from ._shared import with_read_options
 
@@ -23,9 +23,15 @@ app = typer.Typer(
 for _name, _module in {
     "inspect": _inspect,
     "score": _score,
+    "evaluate": _evaluate,
+    "import": _import,
+    "serve": _serve,
     "clean": _clean,
 }.items():
     app.command(_name)(with_read_options(_module.command))
+_plugin_commands = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+_plugin_commands.command()(_plugin.install)
+app.add_typer(_plugin_commands, name="plugin", help="Install the FiftyOne plugin.")
 
 
 def _show_version(asked: bool) -> None:

@@ -33,8 +33,16 @@ class WebImage:
         return download(self.address)
 
 
+@dataclass(frozen=True, slots=True)
+class UnreachableImage:
+    """An image at an address that we do not follow, such as a path on some disk."""
+
+    def fetch(self) -> bytes:
+        raise ItemError("its address is neither the server's, a storage's nor on the web")
+
+
 def public_image(text: str, address: Address) -> ImageFile | None:
     """The image at an address, if it can be had without a Label Studio server."""
     if address.kind == "inline":
         return InlineImage(text)
-    return WebImage(text) if address.kind == "web" else None
+    return WebImage(text.strip()) if address.host.startswith(("http://", "https://")) else None

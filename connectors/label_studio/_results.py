@@ -3,7 +3,6 @@
 The server stores whatever is posted to it, so nothing about a result is taken on trust.
 """
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,7 +19,6 @@ from annograde.core import (
 
 from ._geometry import GEOMETRY_KEYS, Json, shape_of, tool_of
 
-_SEPARATORS = re.compile(r"[,;\n]")
 _ANSWER_KEYS = ("choices", "taxonomy", "text", "number", "rating")
 
 
@@ -124,8 +122,7 @@ def read_keywords(work: Work, options: ReadOptions, passed_over: set[str]) -> li
                 found[question, "hierarchy" if nested else "vocabulary"].update(_paths(kept))
         elif "text" in value and "start" not in value:
             if any(_same(question, name) for name in options.free_text):
-                typed = _SEPARATORS.split(",".join(map(str, listed(value["text"]))))
-                found[question, "free"].update(_paths([word.strip() for word in typed]))
+                found[question, "free"].update(_paths(value["text"]))
             else:
                 passed_over.add(question)
     return [

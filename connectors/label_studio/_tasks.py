@@ -1,9 +1,8 @@
 """From tasks to image records."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from annograde.core import (
     FIELD_PREFIX,
@@ -14,6 +13,7 @@ from annograde.core import (
     ImageFile,
     ImageRecord,
     ItemError,
+    KeywordSet,
     Problem,
     ReadOptions,
     Size,
@@ -27,6 +27,33 @@ from ._layout import Layout, address_of
 from ._results import Work, group, has_choice, listed, read_keywords, read_regions, results_of
 
 _LONGEST_FIELD = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """A live task as it was read, in digests: its `images`, and the `work` that counts."""
+
+    task_id: int
+    images: str
+    work: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a record comes from: its image's address in task data and, if live, its task."""
+
+    address: str | None
+    snapshot: Snapshot | None
+
+
+def source_address(record: ImageRecord) -> str | None:
+    """The address by which Label Studio knows a record's image, if the record came from there."""
+    return record.origin.address if isinstance(record.origin, Origin) else None
+
+
+def task_id(record: ImageRecord) -> int:
+    """The id of the task that a record was pulled from."""
+    return int(record.origin.snapshot.task_id)
 
 
 def submitted(task: Json, predictions: bool) -> list[Json]:
@@ -85,13 +112,12 @@ class TaskReader:
     _superseded: int = 0
     _only_predicted: int = 0
 
-    def add(self, task: Json, title: str, link: str | None = None, origin: Any = None) -> None:
+    def add(
+        self, task: Json, title: str, link: str | None = None, snapshot: Snapshot | None = None
+    ) -> None:
         """Read a task. One that cannot be read becomes a problem under its `title`."""
         try:
-            self._records += [
-                (address, replace(record, link=link, origin=origin))
-                for address, record in self._read(task, title)
-            ]
+            self._records += list(self._read(task, title, link, snapshot))
         except ItemError as error:
             self._problems.append(Problem(f"{self.where}, {title}", str(error)))
 
@@ -99,7 +125,9 @@ class TaskReader:
         """All that was read."""
         names = distinct_names(address for address, _ in self._records if address)
         records = tuple(
-            replace(record, name=names[address]) if address else record
+            replace(record, name=names[address])
+            if address and names[address] != record.name
+            else record
             for address, record in self._records
         )
         notes = []
@@ -114,7 +142,9 @@ class TaskReader:
             notes.append(f"{tasks} with predictions alone: --predictions reads those")
         return Dataset(records, problems=tuple(self._problems), notes=tuple(notes))
 
-    def _read(self, task: Json, title: str) -> list[tuple[Address | None, ImageRecord]]:
+    def _read(
+        self, task: Json, title: str, link: str | None, snapshot: Snapshot | None
+    ) -> Iterator[tuple[Address | None, ImageRecord]]:
         data = task["data"] if isinstance(task.get("data"), dict) else {}
         given = submitted(task, self.options.predictions)
         annotations = latest_each(given)
@@ -140,15 +170,14 @@ class TaskReader:
             and value not in on_image
             and len(str(value)) <= _LONGEST_FIELD
         }
-        records = []
         for text, own_results in on_image.items():
             address = parse_address(text) if text else None
             size = _agreed_size([result for own in own_results for result in own])
             work = self._annotations(annotations, list(map(group, own_results)), size)
             file = self.file_at(text, address) if text and address else None
             relative = size is None and any(annotation.regions for annotation in work)
-            records.append((address, ImageRecord(title, work, file, size, relative, fields=fields)))
-        return records
+            name, origin = address.name if address else title, Origin(text, snapshot)
+            yield address, ImageRecord(name, work, file, size, relative, None, link, fields, origin)
 
     def _annotations(
         self, annotations: list[Json], works: list[Work], size: Size | None
@@ -173,7 +202,18 @@ class TaskReader:
                     name, regions, keywords, seconds if timed else None, annotation.get("id")
                 )
             )
-        return tuple(read)
+        return _with_blanks(read)
+
+
+def _with_blanks(annotations: list[Annotation]) -> tuple[Annotation, ...]:
+    """The editor saves nothing for a question left blank. Beside others' answers, it means none."""
+    asked = {s.question: s.method for work in annotations for s in work.keyword_sets}
+    filled = []
+    for work in annotations:
+        answered = {answer.question for answer in work.keyword_sets}
+        blanks = [KeywordSet(q, frozenset(), m) for q, m in asked.items() if q not in answered]
+        filled.append(replace(work, keyword_sets=(*work.keyword_sets, *blanks)) if blanks else work)
+    return tuple(filled)
 
 
 def _recency(annotation: Json) -> tuple[str, int]:

@@ -55,7 +55,7 @@ def to_task(image: ImageResult, address: str) -> Json:
     judged = {id(result.region): result for result in image.regions}
     annotations = []
     for work in image.record.annotations:
-        results = [_answer(keywords) for keywords in work.keyword_sets]
+        results = [_answer(keywords) for keywords in work.keyword_sets if keywords.keywords]
         taken: set[str] = set()
         for number, region in enumerate(work.regions):
             if size and (result := _region(region, size)):
@@ -85,7 +85,7 @@ def label_config(tasks: Iterable[Json]) -> str:
         if kind == "choices":
             control.set("choice", "multiple")
         nodes: dict[tuple[str, ...], Element] = {(): control}
-        for path in sorted({path[: i + 1] for path in paths for i in range(len(path))}):
+        for path in sorted({whole[: i + 1] for whole in paths for i in range(len(whole))}):
             tag = "Label" if kind.endswith("labels") else "Choice"
             nodes[path] = SubElement(nodes[path[:-1]], tag, value=path[-1])
     indent(view)

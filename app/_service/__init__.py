@@ -1,0 +1,1 @@
+"""The service that keeps Label Studio projects scored."""

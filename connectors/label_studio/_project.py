@@ -1,0 +1,208 @@
+"""A live Label Studio project."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
+
+from annograde.core import (
+    Dataset,
+    ImageResult,
+    InputError,
+    Progress,
+    Push,
+    ReadOptions,
+    WriteReport,
+    counted,
+    no_progress,
+)
+
+from ._config import Config
+from ._fields import digest
+from ._geometry import Json, tool_of
+from ._listing import Listing
+from ._project_address import ProjectAddress
+from ._results import results_of
+from ._server import RefusalError, Server
+from ._server_images import project_image
+from ._stored import Outcome, details_of, fingerprint, without_ours
+from ._tabs import DISAGREEMENT, REVIEW, ensure_tab, remove_tabs, saved_tabs
+from ._tasks import Snapshot, TaskReader, author_of, latest_each, submitted, user_names
+from ._webhook import Webhook
+from ._writing import Change, Writer, counter_repairs
+
+
+class LabelStudioProject:
+    """A project, named by its address in the browser. The token is in `LABEL_STUDIO_API_KEY`.
+
+    With `?tab=` in the address, only that tab's tasks are read. Annotations are never written.
+    """
+
+    def __init__(self, address: str, options: ReadOptions) -> None:
+        self.address = ProjectAddress.parse(address)
+        self._options = options
+        self._server = Server(self.address.server)
+        self.tasks = Listing(self._server, self.address.project)
+        self.webhook = Webhook(self._server, self.address.project)
+        self._names: dict[str, str] = {}
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Read the project's settings again."""
+        try:
+            project = self._server.sdk.projects.get(self.address.project)
+        except RefusalError as error:
+            if error.status == 404:
+                raise InputError(f"{self.address}: there is no such project") from error
+            raise
+        self._config = Config(project.label_config or "")
+        self._skips_finish = project.skip_queue == "IGNORE_SKIPPED"
+        self._names.clear()
+        if shown := self._options.accept_choice:
+            stored = self._config.stored_choice(shown)
+            if stored is None:
+                raise InputError(f"{self.address}: the project has no choice named '{shown}'")
+            self._options = replace(self._options, accept_choice=stored)
+
+    def tab_filters(self) -> Json | None:
+        """The filters of the tab that the address names, if it has any."""
+        if self.address.tab is None:
+            return None
+        tab = saved_tabs(self._server, self.address.project).get(self.address.tab)
+        if tab is None:
+            raise InputError(f"{self.address}: the project has no tab {self.address.tab}")
+        return tab.get("filters")
+
+    def pull(self, progress: Progress = no_progress) -> Dataset:
+        """Read every task of the project or tab. No image is downloaded."""
+        if self.address.tab is None:
+            dataset = self._read(self._every_task("Reading", progress))
+        else:
+            dataset = self._read(self._each(self._in_tab(), "Reading", progress))
+        if self._options.images is None:
+            return dataset
+        from annograde.connectors.files import ImageFinder
+
+        images = ImageFinder(self._options.images).attach(dataset.images, self._options.images)
+        return replace(dataset, images=images)
+
+    def pull_tasks(self, ids: Sequence[int]) -> Dataset:
+        """Read just these tasks."""
+        return self._read(self.tasks.these(ids))
+
+    def outdated(self, ids: Sequence[int], region_fields: Sequence[str]) -> list[int]:
+        """Those of up to 200 tasks that do not hold the results of their present annotations."""
+        if self.address.tab is not None and ids:
+            ids = self._in_tab(ids)
+        settings = self._settings(region_fields)
+        return [task["id"] for task in self.tasks.these(ids) if not self._is_done(task, settings)]
+
+    def push(self, results: Push, progress: Progress = no_progress) -> WriteReport:
+        """Write to the tasks whose results have changed, worst first, and save the review tab."""
+        by_task: dict[Snapshot, list[ImageResult]] = defaultdict(list)
+        for image in results.images:
+            by_task[image.record.origin.snapshot].append(image)
+        settings = self._settings(results.region_fields)
+        outcomes = {s.task_id: Outcome(s, own, results, settings) for s, own in by_task.items()}
+        moved_on = set()
+
+        def change(task: Json) -> Json:
+            outcome, now = outcomes[task["id"]], self._snapshot(task)
+            if now != outcome.scored:
+                moved_on.add(task["id"])
+            return outcome.change(task, now)
+
+        ids = self._needing(change, self._each(list(outcomes), "Comparing", progress))
+        ids.sort(key=lambda task_id: outcomes[task_id].urgency)
+        writer = Writer(self.tasks, change, self._skips_finish)
+        # The tab comes as soon as its columns exist, so that review can start during a long push.
+        written, problems = writer.write(ids[:1], "Pushing", no_progress)
+        notes = self._save_tab(results)
+        more, later = writer.write(ids[1:], "Pushing", progress)
+        if moved_on:
+            notes.append(
+                f"{counted(len(moved_on), 'task')} changed meanwhile; run again for those."
+            )
+        return WriteReport(written + more, len(outcomes) - len(ids), (*problems, *later), (*notes,))
+
+    def clean(self, progress: Progress = no_progress) -> WriteReport:
+        """Remove our fields, tabs and webhook from the whole project, whichever tab is named."""
+        self.webhook.remove()
+        remove_tabs(self._server, self.address.project)
+        ours = {t["id"]: bool(without_ours(t)) for t in self._every_task("Reading", progress)}
+        ids = [task_id for task_id, has_ours in ours.items() if has_ours]
+        writer = Writer(self.tasks, without_ours, self._skips_finish)
+        written, problems = writer.write(ids, "Cleaning", progress)
+        return WriteReport(written, len(ours) - len(ids), tuple(problems))
+
+    def _every_task(self, stage: str, progress: Progress) -> Iterator[Json]:
+        done = 0
+        for tasks, left in self.tasks.pages():
+            yield from tasks
+            done += len(tasks)
+            progress(stage, done, done + left)
+
+    def _each(self, ids: Sequence[int], stage: str, progress: Progress) -> Iterator[Json]:
+        for done, task in enumerate(self.tasks.these(ids), 1):
+            yield task
+            progress(stage, done, len(ids))
+
+    def _in_tab(self, among: Sequence[int] = ()) -> list[int]:
+        return list(self.tasks.matching(self.tab_filters(), among))
+
+    def _read(self, tasks: Iterable[Json]) -> Dataset:
+        options = self._options
+        image_at = partial(project_image, self._server, self.address.project)
+        reader = TaskReader(options, self._names, self._config.layout, image_at, str(self.address))
+        for task in tasks:
+            self._learn_names(task)
+            number = task["id"]
+            reader.add(task, f"task {number}", self.address.link(number), self._snapshot(task))
+        vocabularies = self._config.vocabularies(options.accept_choice)
+        return replace(reader.dataset(), classes=self._config.classes(), vocabularies=vocabularies)
+
+    def _learn_names(self, task: Json) -> None:
+        """Ask for the users' names on meeting someone new. One who has left keeps their number."""
+        strangers = {author_of(work) for work in task["annotations"]} - self._names.keys()
+        if strangers:
+            self._names |= {author: author for author in strangers}
+            self._names |= user_names(self._server.call("GET", "/api/users/"))
+
+    def _snapshot(self, task: Json) -> Snapshot:
+        work = latest_each(submitted(task, self._options.predictions))
+        layout = self._config.layout(task["data"], [])
+        digests = frozenset(digest([w.get("id"), author_of(w), w.get("result")]) for w in work)
+        return Snapshot(task["id"], digest(layout), digests)
+
+    def _settings(self, region_fields: Sequence[str]) -> str:
+        """Changes with anything but the task itself that could change its results."""
+        options = self._options
+        return digest(
+            [version("annograde"), region_fields, options.free_text, options.accept_choice]
+        )
+
+    def _is_done(self, task: Json, settings: str) -> bool:
+        if not (details := details_of(task)):
+            work = submitted(task, self._options.predictions)
+            drawn = any(tool_of(result) for own in work for result in results_of(own))
+            return not (drawn or len(work) > 1 or without_ours(task))
+        stored = details.get("fingerprint"), details.get("settings")
+        current = stored == (fingerprint(self._snapshot(task)), settings)
+        return current and not counter_repairs(task, self._skips_finish)
+
+    def _needing(self, change: Change, tasks: Iterable[Json]) -> list[int]:
+        """Tasks to change, and those of ours whose counters a run that was killed left wrong."""
+        return [
+            task["id"]
+            for task in tasks
+            if change(task) or (details_of(task) and counter_repairs(task, self._skips_finish))
+        ]
+
+    def _save_tab(self, results: Push) -> list[str]:
+        tab = REVIEW if REVIEW.field in results.image_fields else DISAGREEMENT
+        # A tab that filters on a column which no task has shows the project as empty.
+        if not any(tab.field in image.fields for image in results.images):
+            return []
+        tab_id = ensure_tab(self._server, self.address.project, tab)
+        return [f"{tab.title}: {self.address}/data?tab={tab_id}"]
