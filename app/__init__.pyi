@@ -1,13 +1,16 @@
 from ._clean import clean as clean
 from ._evaluate import evaluate as evaluate
 from ._evaluation import Evaluation as Evaluation
+from ._export._api import export as export
+from ._export._filters import Candidate as Candidate
+from ._export._result import ExportResult as ExportResult
 from ._inspect import Inventory as Inventory
 from ._inspect import inspect as inspect
 from ._score import score as score
 from ._score_result import ScoreResult as ScoreResult
+from ._service._serve import serve as serve
 from ._to_fiftyone import ImportResult as ImportResult
 from ._to_fiftyone import to_fiftyone as to_fiftyone
-from ._service._serve import serve as serve
 from .core import AnnogradeError as AnnogradeError
 from .core import ImageResult as ImageResult
 from .core import InputError as InputError

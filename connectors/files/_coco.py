@@ -51,9 +51,10 @@ _OTHER_KINDS = {
 
 @dataclass(frozen=True, slots=True)
 class CocoOrigin:
-    """What a COCO export carries over: the image's id, and the file's keys that hold no region."""
+    """What a COCO export carries over: the image's id and declared size, and the file's header."""
 
     image_id: int | None
+    size: Size | None
     header: Entry
 
 
@@ -183,7 +184,7 @@ class _Reader:
             tuple(Annotation(annotator, tuple(regions)) for annotator, regions in work.items()),
             size=size,
             fields={k: v for k, v in extras.items() if isinstance(v, str | int | float)},
-            origin=CocoOrigin(as_whole(first.get("id")), self.header),
+            origin=CocoOrigin(as_whole(first.get("id")), size, self.header),
         )
 
     def _region(self, entry: Entry, position: int, size: Size | None) -> Region:

@@ -5,29 +5,21 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from annograde.core import IMAGE_SUFFIXES, ImageRecord, ItemError, LocalImage
+from annograde.core import IMAGE_SUFFIXES, ImageRecord, LocalImage
 
+from ._image_files import EmbeddedImage, UnclearImage
 from ._splits import split_named
+from ._text import walk
 
 Steps = tuple[str, ...]
 
 _IMAGE_FOLDERS = ("images", "image", "imgs", "img", "jpegimages", "data", "upload")
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
-
-
-@dataclass(frozen=True, slots=True)
-class UnclearImage:
-    """Stands for an image whose file cannot be told for certain."""
-
-    why: str
-
-    def fetch(self) -> Path:
-        raise ItemError(self.why)
 
 
 def path_steps(name: str) -> Steps:
@@ -42,7 +34,7 @@ def without_upload_prefix(file_name: str) -> str:
     return _UPLOAD_PREFIX.sub("", file_name)
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     """The form in which Windows and macOS compare names."""
     return unicodedata.normalize("NFC", name).casefold()
 
@@ -60,17 +52,27 @@ class _Listing:
     def _aliases(self) -> dict[str, list[str]]:
         aliases = defaultdict(list)
         for name in self.names:
-            for alias in {_folded(name), without_upload_prefix(_folded(name))}:
+            for alias in {folded(name), without_upload_prefix(folded(name))}:
                 aliases[alias].append(name)
         return aliases
+
+    @cached_property
+    def images(self) -> dict[str, list[str]]:
+        """The image files by their stem."""
+        by_stem = defaultdict(list)
+        for name in self.names:
+            stem, dot, suffix = name.rpartition(".")
+            if f"{dot}{suffix}".lower() in IMAGE_SUFFIXES:
+                by_stem[stem].append(name)
+        return by_stem
 
     def entry(self, name: str) -> str | None:
         """The entry of this name, or the only one that differs by case or an upload prefix."""
         if name in self.names:
             return name
-        plain = without_upload_prefix(_folded(name))
-        found = self._aliases.get(_folded(name)) or [
-            other for other in self._aliases.get(plain, ()) if _folded(other) == plain
+        plain = without_upload_prefix(folded(name))
+        found = self._aliases.get(folded(name)) or [
+            other for other in self._aliases.get(plain, ()) if folded(other) == plain
         ]
         return found[0] if len(found) == 1 else None
 
@@ -88,7 +90,9 @@ class ImageFinder:
 
         All images come from one folder: of the usual places, the one that holds most of them.
         """
-        names = [path_steps(record.name) for record in records]
+        settled = [isinstance(r.file, LocalImage | EmbeddedImage) for r in records]
+        names = [path_steps(r.name) for r, done in zip(records, settled, strict=True) if not done]
+        sought = [r for r, done in zip(records, settled, strict=True) if not done]
         split = records[0].split if records else None
         best: list[tuple[Path, int] | None] = [None] * len(names)
         roots = list(dict.fromkeys(self._roots(source.absolute(), split)))
@@ -101,8 +105,27 @@ class ImageFinder:
             if found.count(None) < best.count(None):
                 best = found
         if not self._folder:
-            best = [_as_written(r.name) or hit for r, hit in zip(records, best, strict=True)]
-        return _attached(records, names, best)
+            best = [_as_written(r.name) or hit for r, hit in zip(sought, best, strict=True)]
+        found_records = iter(_attached(sought, names, best))
+        return tuple(
+            r if done else next(found_records) for r, done in zip(records, settled, strict=True)
+        )
+
+    def beside(self, record: ImageRecord, source: Path) -> ImageRecord:
+        """A LabelMe record with the image that it names, or else the one named as its file is.
+
+        Renaming both files leaves the old name inside. An embedded picture is always preferred.
+        """
+        folder, steps = source.absolute().parent, path_steps(record.name)
+        namesakes = self._listing(folder).images.get(source.stem, [])
+        hit = self._along(folder, steps, None)
+        if hit and hit[1] == len(steps):
+            path = hit[0]
+        elif len(namesakes) == 1:
+            path, record = folder / namesakes[0], replace(record, name=namesakes[0])
+        else:
+            return record
+        return record if record.file or self._folder else replace(record, file=LocalImage(path))
 
     def _roots(self, source: Path, split: str | None) -> Iterator[Path]:
         """The usual places, most likely first."""
@@ -154,8 +177,7 @@ class ImageFinder:
             return direct
         if root not in self._trees:
             self._trees[root] = defaultdict(list)
-            for folder, _, files in os.walk(root):
-                between = Path(folder).relative_to(root).parts
+            for _, between, files in walk(root):
                 for name in files:
                     if name[name.rfind(".") :].lower() in IMAGE_SUFFIXES:
                         self._trees[root][name].append((*between, name))

@@ -11,11 +11,13 @@ from annograde.core import (
     Annotation,
     Dataset,
     ImageRecord,
+    InputError,
     Keyword,
     LocalImage,
     same_proportions,
 )
 
+from ._image_files import EmbeddedImage
 from ._locate import path_steps, without_upload_prefix
 from ._splits import split_named
 
@@ -42,47 +44,61 @@ def merge(parts: Sequence[Part]) -> Dataset:
     groups = _same_images(parts)
     names = _annotator_names(parts, groups)
     records = tuple(_joined(group, names) for group in groups)
-    notes = [note for part in parts for note in part.dataset.notes]
+    whole = stacked(parts)
+    notes = list(whole.notes)
     if names:
         notes.append(f"each file is one annotator: {', '.join(dict.fromkeys(names.values()))}")
-    given = sum(len(record.annotations) for part in parts for record in part.dataset.images)
+    given = sum(len(record.annotations) for record in whole.images)
     if repeats := given - sum(len(record.annotations) for record in records):
         notes.append(f"{repeats} annotation(s) occur again in a later file, which was preferred")
+    return replace(whole, images=records, notes=tuple(notes))
+
+
+def stacked(parts: Sequence[Part]) -> Dataset:
+    """The parts' records one after another, with their classes and vocabularies joined."""
+    datasets = [part.dataset for part in parts]
     return Dataset(
-        records,
+        tuple(record for dataset in datasets for record in dataset.images),
         _classes(parts),
         _vocabularies(parts),
-        tuple(problem for part in parts for problem in part.dataset.problems),
-        tuple(dict.fromkeys(notes)),
+        tuple(problem for dataset in datasets for problem in dataset.problems),
+        tuple(dict.fromkeys(note for dataset in datasets for note in dataset.notes)),
     )
 
 
+def name_key(record: ImageRecord) -> object:
+    """What two records of one image share. A picture in a renamed file goes by its content."""
+    steps = path_steps(record.name)
+    if isinstance(record.file, EmbeddedImage) and record.file.path.stem != Path(record.name).stem:
+        return record.file.checksum
+    return steps[1:] if steps[:1] == ("images",) else steps
+
+
 def _same_images(parts: Sequence[Part]) -> list[list[Sighting]]:
-    """Group the records that show one image. Records of one part never share a group."""
+    """Group the records that show one image. Records of one part never share a group.
+
+    Two records that have their files match by these, and others by their names.
+    """
     groups: list[list[Sighting]] = []
     by_key: dict[object, list[list[Sighting]]] = defaultdict(list)
     for position, part in enumerate(parts):
         for record in part.dataset.images:
-            keys = _keys(record)
-            candidates = (group for key in keys for group in by_key[key])
+            path, name = _local(record), name_key(record)
+            own: list[object] = [("unfiled", name)]
+            sought = [*own, ("filed", name)]
+            if path:
+                content = without_upload_prefix(path.name), path.stat().st_size
+                own, sought = [content, ("filed", name)], [content, ("unfiled", name)]
+            candidates = (group for key in sought for group in by_key.get(key, ()))
             group = next(
                 (g for g in candidates if g[-1][0] != position and _could_join(g, record)), []
             )
             if not group:
                 groups.append(group)
-                for key in keys:
+                for key in own:
                     by_key[key].append(group)
             group.append((position, record))
     return groups
-
-
-def _keys(record: ImageRecord) -> list[object]:
-    """A record is sought by its file's name and length, and by its own name."""
-    steps = path_steps(record.name)
-    name = steps[1:] if steps[:1] == ("images",) else steps
-    if path := _local(record):
-        return [(without_upload_prefix(path.name), path.stat().st_size), name]
-    return [name]
 
 
 def _could_join(group: list[Sighting], record: ImageRecord) -> bool:
@@ -152,8 +168,12 @@ def _joined(group: list[Sighting], names: dict[int, str]) -> ImageRecord:
 def _in_frame_of(base: ImageRecord, record: ImageRecord) -> tuple[Annotation, ...]:
     """A record's annotations, in the coordinates that `base` uses."""
     frame = RELATIVE_FRAME if base.relative else base.size
-    if frame is None or (base.relative and record.relative) or not any(record.regions()):
+    if not any(record.regions()) or (record.relative, record.size) == (base.relative, base.size):
         return record.annotations
+    if frame is None or (base.relative and not record.relative):
+        raise InputError(
+            f"{record.name}: one file is in pixels, but does not give the image's size"
+        )
     return record.fitted(frame).annotations
 
 

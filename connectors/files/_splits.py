@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+SPLITS = ("train", "val", "test")
+
 _SPLIT = re.compile(
     r"(?<![a-z])(?:(?P<train>train(?:ing)?)|(?P<val>val(?:id(?:ation)?)?)|(?P<test>test(?:ing)?))"
     r"\d*(?![a-z])",

@@ -1,12 +1,15 @@
-"""Files as text and as JSON, within stated limits."""
+"""Listing files, and reading them as text and as JSON within stated limits."""
 
 import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import jiter
 
-from annograde.core import InputError
+from annograde.core import InputError, Problem
 
 MAX_FILE_BYTES = 2 << 30
 """Bytes in one annotation file."""
@@ -15,12 +18,50 @@ MAX_NESTING = 200
 """Levels of lists and objects in a JSON file. The parser enforces it."""
 
 
-def read_text(path: Path) -> str:
+MANIFEST = "manifest.json"
+"""The file in which an export describes itself."""
+
+TOOL = "annograde"
+"""The value of a manifest's first key, by which we know our own."""
+
+
+def walk(folder: Path) -> Iterator[tuple[Path, tuple[str, ...], list[str]]]:
+    """Each folder in a tree, with the steps to it and its files' names, in order.
+
+    Hidden files are left out, and so are exports that were written into the tree.
+    """
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        here = Path(parent)
+        steps = here.relative_to(folder).parts
+        if here.resolve() in seen or (steps and MANIFEST in names and _is_ours(here / MANIFEST)):
+            folders.clear()
+            continue
+        seen.add(here.resolve())
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        if MANIFEST in names and _is_ours(here / MANIFEST):
+            names.remove(MANIFEST)
+        yield here, steps, sorted(name for name in names if not name.startswith("."))
+
+
+def _is_ours(manifest: Path) -> bool:
+    with suppress(OSError), manifest.open("rb") as file:
+        return f'"tool": "{TOOL}"'.encode() in file.read(64)
+    return False
+
+
+def problem_of(path: Path, error: InputError) -> Problem:
+    """The refusal of one file among many, as an item that failed."""
+    return Problem(str(path), str(error).removeprefix(f"{path}: "))
+
+
+def read_text(path: Path, most_bytes: int = MAX_FILE_BYTES) -> str:
     """A Unicode file's text. Raises `InputError`."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: is larger than {MAX_FILE_BYTES >> 30} GiB; split it")
-        content = path.read_bytes()
+        with path.open("rb", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size > most_bytes:
+                raise InputError(f"{path}: is larger than the limit of {most_bytes >> 20:,} MB")
+            content = file.read()
         return content.decode(json.detect_encoding(content))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error

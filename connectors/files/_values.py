@@ -1,8 +1,9 @@
 """Single values as exporters really write them: numbers in quotes, "false", ids like 7.0."""
 
+import math
 from typing import Any
 
-from annograde.core import FIELD_PREFIX, Size
+from annograde.core import FIELD_PREFIX, Box, Size, Vertices
 
 
 def as_text(value: Any) -> str:
@@ -39,3 +40,13 @@ def other_keys(entry: dict[str, Any], known: frozenset[str]) -> dict[str, Any]:
     if entry.keys() <= known:
         return {}
     return {k: v for k, v in entry.items() if k not in known and not k.startswith(FIELD_PREFIX)}
+
+
+def box_on_corners(corners: Vertices) -> Box:
+    """The rotated box with these four corners, given in either direction."""
+    first, second, _, last = corners
+    (across_x, across_y), (down_x, down_y) = (second - first).tolist(), (last - first).tolist()
+    clockwise = across_x * down_y >= across_y * down_x
+    x, y = (first if clockwise else last).tolist()
+    angle = math.degrees(math.atan2(across_y, across_x))
+    return Box(x, y, math.hypot(across_x, across_y), math.hypot(down_x, down_y), angle)

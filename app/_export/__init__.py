@@ -1,0 +1,1 @@
+"""`annograde.export`: choosing regions, then writing them whole or not at all."""

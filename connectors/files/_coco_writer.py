@@ -1,0 +1,169 @@
+"""Writing COCO, with every pixel of every region."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import orjson
+
+from annograde.core import (
+    Area,
+    Bounds,
+    Box,
+    Ellipse,
+    Mask,
+    Point,
+    Polygon,
+    Region,
+    Size,
+    Vertices,
+    encode_runs,
+)
+
+from ._coco import CocoOrigin, Entry
+from ._geometry import drawn_parts, frame_runs, overhangs, pixels, ring_area
+from ._samples import NAMELESS_CLASS, Output, Sample, TrainingSet
+from ._values import as_whole
+
+_DECIMALS = 4
+_LARGEST_ID = 2**53
+_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+
+
+def split_folder(split: str | None) -> str:
+    """What precedes the paths of a split's files."""
+    return f"{split}/" if split else ""
+
+
+def image_path(sample: Sample) -> str:
+    return f"{split_folder(sample.split)}images/{sample.file_name}"
+
+
+def write(chosen: TrainingSet) -> Output:
+    """One `annotations.json` for each split."""
+    by_split: dict[str | None, list[Sample]] = defaultdict(list)
+    for sample in chosen.samples:
+        by_split[sample.split].append(sample)
+    header = _header(chosen)
+    for split, samples in (by_split or {None: []}).items():
+        image_ids = _ids([origin.image_id if origin else None for origin in map(_origin, samples)])
+        region_ids = iter(_ids([as_whole(r.id) for sample in samples for r in sample.regions]))
+        images, annotations = [], []
+        for image_id, sample in zip(image_ids, samples, strict=True):
+            width, height = sample.size
+            own = {"id": image_id, "file_name": sample.file_name, "width": width, "height": height}
+            images.append(_encoded(own, _image_extras(sample), chosen.changes))
+            for region in sample.regions:
+                entry = {
+                    "id": next(region_ids),
+                    "image_id": image_id,
+                    "category_id": chosen.classes[region.label or NAMELESS_CLASS],
+                    **_geometry(region, sample, chosen.changes),
+                    "iscrowd": int(region.crowd),
+                }
+                annotations.append(_encoded(entry, region.attributes, chosen.changes))
+        document = {"images": images, "annotations": annotations, **header}
+        yield f"{split_folder(split)}annotations.json", orjson.dumps(document)
+
+
+def _origin(sample: Sample) -> CocoOrigin | None:
+    origin = sample.image.record.origin
+    return origin if isinstance(origin, CocoOrigin) else None
+
+
+def _image_extras(sample: Sample) -> Entry:
+    """A COCO source's licence and addresses. Other sources' fields may be private."""
+    return dict(sample.image.record.fields) if _origin(sample) else {}
+
+
+def _header(chosen: TrainingSet) -> Entry:
+    """The categories, with the credit and the descriptions that a COCO source gave."""
+    source = next((origin.header for origin in map(_origin, chosen.samples) if origin), {})
+    declared = {as_whole(entry.get("id")): entry for entry in source.get("categories", ())}
+    categories = []
+    for label, number in chosen.classes.items():
+        known = declared.get(number, {})
+        extras = known if known.get("name") == label else {}
+        categories.append(_encoded({"id": number, "name": label}, extras, chosen.changes))
+    info = source.get("info")
+    licenses = source.get("licenses")
+    return {
+        "categories": categories,
+        "info": _encoded({}, info if isinstance(info, dict) else {}, chosen.changes),
+        "licenses": [
+            _encoded({}, entry, chosen.changes)
+            for entry in (licenses if isinstance(licenses, list) else ())
+            if isinstance(entry, dict)
+        ],
+    }
+
+
+def _ids(wanted: Sequence[int | None]) -> Iterable[int]:
+    """The source's ids, if they are all distinct and above 0, which COCO's scoring needs."""
+    usable = [number for number in wanted if number and 0 < number < _LARGEST_ID]
+    return usable if len(set(usable)) == len(wanted) else range(1, len(wanted) + 1)
+
+
+def _encoded(own: Entry, extras: Any, changes: Counter[str]) -> orjson.Fragment:
+    """An entry as JSON, so that a large export holds text and not millions of numbers."""
+    try:
+        return orjson.Fragment(orjson.dumps({**own, **extras, **own}, str, _OPTIONS))
+    except orjson.JSONEncodeError:
+        changes["extra keys left out, since JSON cannot hold them"] += 1
+        return orjson.Fragment(orjson.dumps(own, option=_OPTIONS))
+
+
+def _geometry(region: Region, sample: Sample, changes: Counter[str]) -> Entry:
+    shape, size = region.shape, sample.size
+    if isinstance(shape, Point):
+        x, y = round(shape.x, _DECIMALS), round(shape.y, _DECIMALS)
+        around = Bounds(x - 0.5, y - 0.5, x + 0.5, y + 0.5)
+        return _entry([], around, size) | {"keypoints": [x, y, 2], "num_keypoints": 1}
+    assert isinstance(shape, Area)
+    if overhangs(shape, size):
+        changes["boxes cut at the image's edge"] += 1
+    return _area_entry(shape, size, changes) | _keypoints(region, sample)
+
+
+def _area_entry(shape: Area, size: Size, changes: Counter[str]) -> Entry:
+    if isinstance(shape, Box) and shape.upright:
+        return _entry([], shape.bounds, size)
+    if isinstance(shape, Box | Ellipse):
+        changes[f"{'ellipses' if shape.kind == 'ellipse' else 'rotated boxes'} as polygons"] += 1
+        return _polygon_entry([shape.outline], shape.bounds, size)
+    if isinstance(shape, Polygon) and all(len(part) == 1 for part in shape.parts):
+        return _polygon_entry([part[0] for part in drawn_parts(shape)], shape.bounds, size)
+    whole = Bounds(0, 0, *size)
+    if not (isinstance(shape, Mask) and shape.grid == size and shape.extent == whole):
+        shape = Mask(encode_runs(frame_runs(*pixels(shape, size), size)), size, whole)
+    encoded = {"size": size[::-1], "counts": shape.counts.decode()}
+    return _entry(encoded, shape.bounds, size, int(shape.runs[1::2].sum()))
+
+
+def _polygon_entry(rings: list[Vertices], bounds: Bounds, size: Size) -> Entry:
+    outline = [ring.round(_DECIMALS).ravel() for ring in rings]
+    return _entry(outline, bounds, size, sum(abs(ring_area(ring)) for ring in rings))
+
+
+def _entry(segmentation: Any, bounds: Bounds, size: Size, area: float | None = None) -> Entry:
+    left, top, _, _ = inside = bounds.clipped(size)
+    return {
+        "segmentation": segmentation,
+        "bbox": [round(value, _DECIMALS) for value in (left, top, inside.width, inside.height)],
+        "area": round(inside.width * inside.height if area is None else area, _DECIMALS),
+    }
+
+
+def _keypoints(region: Region, sample: Sample) -> Entry:
+    """A COCO source's keypoints, where the image file is not of the size that it declared."""
+    origin, points = _origin(sample), region.attributes.get("keypoints")
+    if not (origin and origin.size and origin.size != sample.size and isinstance(points, list)):
+        return {}
+    factors = [*np.divide(sample.size, origin.size).tolist(), 1]
+    return {
+        "keypoints": [
+            value * factors[at % 3] if isinstance(value, int | float) else value
+            for at, value in enumerate(points)
+        ]
+    }

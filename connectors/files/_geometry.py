@@ -1,0 +1,110 @@
+"""Turning a region into the pixels or the single ring that a format needs."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from annograde.core import Area, Bits, Mask, Polygon, Size, Vertices, Window, rasterise
+
+Parts = Sequence[Sequence[Vertices]]
+"""As `Polygon.parts`: in each part, the outer ring and then its holes."""
+
+_OVERHANG_PIXELS = 0.01
+_BRIDGE_CANDIDATES = 128
+
+
+def overhangs(shape: Area, size: Size) -> bool:
+    """Whether a shape reaches beyond its image."""
+    left, top, right, bottom = shape.bounds
+    return max(-left, -top, right - size[0], bottom - size[1]) > _OVERHANG_PIXELS
+
+
+def pixels(shape: Area, size: Size) -> tuple[int, int, Bits]:
+    """The shape's pixels in a crop of the image, after the crop's left and top."""
+    window = Window.around(shape.bounds, within=size)
+    left, top = int(window.left), int(window.top)
+    return left, top, rasterise(shape, window)[: size[1] - top, : size[0] - left]
+
+
+def frame_runs(left: int, top: int, bits: Bits, size: Size) -> NDArray[np.int64]:
+    """COCO's run lengths over the whole image, from a crop, without building the whole mask."""
+    columns, rows = np.nonzero(np.diff(bits.T, axis=1, prepend=False, append=False))
+    # A run that goes on into the next column ends and starts at the same place.
+    places, uses = np.unique((columns + left) * size[1] + rows + top, return_counts=True)
+    runs: NDArray[np.int64] = np.diff(places[uses == 1], prepend=0, append=size[0] * size[1])
+    return runs if runs[-1] else runs[:-1]
+
+
+def ring_area(ring: Vertices) -> float:
+    """The area, positive for a ring that runs clockwise on screen."""
+    x, y = (ring - ring[0]).T
+    return float(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2
+
+
+def drawn_parts(polygon: Polygon) -> Parts:
+    """A polygon's parts, less the stray rings of one or two points that tools leave behind."""
+    return [[r for r in part if len(r) > 2] for part in polygon.parts if len(part[0]) > 2]
+
+
+def parts_within(shape: Area, size: Size) -> Parts:
+    """The shape's rings, cut at the image's edge. A mask's rings follow its pixels exactly."""
+    if isinstance(shape, Mask):
+        return _traced(*pixels(shape, size))
+    parts = drawn_parts(shape) if isinstance(shape, Polygon) else [[shape.outline]]
+    if not overhangs(shape, size):
+        return parts
+    drawn = [shapely.Polygon(outer, holes) for outer, *holes in parts]
+    valid = shapely.make_valid(drawn, method="structure", keep_collapsed=False)
+    inside = shapely.get_parts(shapely.intersection(valid, shapely.box(0, 0, *size)))
+    return [
+        [shapely.get_coordinates(ring)[:-1] for ring in shapely.get_rings(piece)]
+        for piece in inside
+        if piece.area
+    ]
+
+
+def single_ring(parts: Parts) -> Vertices:
+    """One ring around the same area: holes and further parts hang on bridges of no width."""
+    if len(parts) == 1 and len(parts[0]) == 1:
+        return parts[0][0]
+    rings = [
+        _bridged(_turning(outer, 1), [_turning(hole, -1) for hole in holes])
+        for outer, *holes in parts
+    ]
+    rings.sort(key=ring_area, reverse=True)
+    return _bridged(rings[0], rings[1:])
+
+
+def _traced(left: int, top: int, bits: Bits) -> Parts:
+    # OpenCV traces pixel centres. At twice the size, each of those is nearest to a pixel's corner.
+    doubled = bits.repeat(2, axis=0).repeat(2, axis=1).view(np.uint8)
+    contours, hierarchy = cv2.findContours(doubled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    parts: dict[int, list[Vertices]] = {}
+    for index, contour in enumerate(contours):
+        corners = (contour[:, 0] + 1) // 2
+        ring = corners[(corners != np.roll(corners, 1, axis=0)).any(axis=1)] + (left, top)
+        parent = hierarchy[0, index, 3]
+        parts.setdefault(index if parent < 0 else parent, []).append(ring.astype(np.float64))
+    return list(parts.values())
+
+
+def _turning(ring: Vertices, sign: int) -> Vertices:
+    return ring if ring_area(ring) * sign >= 0 else ring[::-1]
+
+
+def _bridged(host: Vertices, guests: Sequence[Vertices]) -> Vertices:
+    """`host`, with a detour around each guest from a vertex near it."""
+    detours = []
+    for guest in guests:
+        steps = [len(ring) // _BRIDGE_CANDIDATES + 1 for ring in (host, guest)]
+        gaps = np.square(host[:: steps[0], None] - guest[:: steps[1]]).sum(axis=2)
+        leave, enter = (np.array(np.unravel_index(gaps.argmin(), gaps.shape)) * steps).tolist()
+        detours.append((leave, np.concatenate([guest[enter:], guest[: enter + 1]])))
+    pieces, start = [], 0
+    for leave, detour in sorted(detours, key=lambda pair: pair[0]):
+        pieces += [host[start : leave + 1], detour]
+        start = leave
+    return np.concatenate([*pieces, host[start:]])

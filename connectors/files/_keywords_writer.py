@@ -1,0 +1,28 @@
+"""Writing the keyword table."""
+
+import csv
+import io
+from collections.abc import Iterable
+
+from annograde.core import spreadsheet_safe
+
+from ._samples import Output, TrainingSet
+
+
+def write(chosen: TrainingSet) -> Output:
+    """A row for each winning keyword, and one without a keyword where none applies."""
+    split = any(sample.split for sample in chosen.samples)
+    rows: list[tuple[object, ...]] = [("image", "question", "keyword", "confidence", "split")]
+    for sample in chosen.samples:
+        for question, winners in sample.image.consensus.items():
+            cells = [(" > ".join(keyword), f"{value:.4g}") for keyword, value in winners.items()]
+            name = sample.image.record.name
+            rows += [(name, question, *pair, sample.split) for pair in cells or [("", "")]]
+    yield "keywords.csv", csv_bytes(row if split else row[:-1] for row in rows)
+
+
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
+    """A table in which no cell is a formula."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(spreadsheet_safe, row) for row in rows)
+    return text.getvalue().encode()

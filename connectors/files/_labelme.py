@@ -1,0 +1,164 @@
+"""Reading LabelMe: the JSON of the desktop tool, and the XML of MIT's web tool."""
+
+import base64
+import io
+import math
+import zlib
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import numpy as np
+from PIL import Image
+
+from annograde.core import (
+    IMAGE_SUFFIXES,
+    MAX_PIXELS,
+    Annotation,
+    Bounds,
+    Box,
+    Dataset,
+    Ellipse,
+    ImageRecord,
+    InputError,
+    ItemError,
+    KeywordSet,
+    Line,
+    Mask,
+    Point,
+    Polygon,
+    Region,
+    Shape,
+    as_vertices,
+    read_shape,
+)
+
+from ._image_files import EmbeddedImage
+from ._locate import path_steps
+from ._values import as_flag, as_size, as_text, box_on_corners, other_keys
+
+_SHAPE_KEYS = frozenset({"label", "points", "shape_type", "mask", "line_color", "fill_color"})
+_IGNORE = "__ignore__"
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectPart:
+    """The origin of a shape that is one object with the others of its group and label."""
+
+    group: str
+
+
+def is_labelme(document: Any) -> bool:
+    """Whether a JSON document is LabelMe's."""
+    return (
+        isinstance(document, dict)
+        and isinstance(document.get("shapes"), list)
+        and not document.keys().isdisjoint({"imagePath", "imageData", "imageHeight"})
+    )
+
+
+def read_labelme(document: Any, path: Path) -> Dataset:
+    """The one record of a parsed LabelMe file."""
+    if not is_labelme(document):
+        raise InputError(f"{path}: is not LabelMe: it lacks 'shapes' and 'imagePath'")
+    shapes = [entry if isinstance(entry, dict) else {} for entry in document["shapes"]]
+    flags = document["flags"] if isinstance(document.get("flags"), dict) else {}
+    answer = KeywordSet("flags", frozenset((name,) for name in flags if as_flag(flags[name])))
+    regions = tuple(_region(entry, number) for number, entry in enumerate(shapes, 1))
+    picture = document.get("imageData")
+    record = ImageRecord(
+        _image_name(as_text(document.get("imagePath")), path),
+        (Annotation(regions=regions, keyword_sets=(answer,) if flags else ()),),
+        file=EmbeddedImage(path.absolute(), zlib.crc32(str(picture).encode())) if picture else None,
+        size=as_size(document.get("imageWidth"), document.get("imageHeight")),
+    )
+    return Dataset((record,), vocabularies={"flags": tuple((f,) for f in flags)} if flags else {})
+
+
+def is_labelme_xml(root: Element) -> bool:
+    """Whether an XML document is LabelMe's. VOC's has the same root, with other elements."""
+    marks = ("imagesize", "object/polygon/pt", "object/deleted")
+    return root.tag == "annotation" and any(root.find(mark) is not None for mark in marks)
+
+
+def read_labelme_xml(root: Element, path: Path) -> Dataset:
+    """The one record of a LabelMe XML file. Its users add to one drawing, so it has no rivals."""
+    regions = tuple(
+        Region(
+            as_text(element.findtext("id")) or str(number),
+            read_shape(partial(_xml_shape, element)),
+            as_text(element.findtext("name")) or None,
+        )
+        for number, element in enumerate(root.iterfind("object"), 1)
+        if not as_flag(element.findtext("deleted"))
+    )
+    name = _image_name(as_text(root.findtext("filename")), path)
+    size = as_size(root.findtext("imagesize/ncols"), root.findtext("imagesize/nrows"))
+    return Dataset((ImageRecord(name, (Annotation(regions=regions),), size=size),))
+
+
+def _image_name(written: str, path: Path) -> str:
+    steps = path_steps(written)
+    is_image = steps and Path(steps[-1]).suffix.lower() in IMAGE_SUFFIXES
+    return written.replace("\\", "/") if is_image else path.stem
+
+
+def _region(entry: dict[str, Any], number: int) -> Region:
+    label, group = as_text(entry.get("label")), as_text(entry.get("group_id"))
+    extras = other_keys(entry, _SHAPE_KEYS)
+    return Region(
+        str(number),
+        read_shape(partial(_shape, entry)),
+        label or None,
+        crowd=label == _IGNORE,
+        attributes={key: value for key, value in extras.items() if value not in (None, "", {}, [])},
+        origin=ObjectPart(group) if group else None,
+    )
+
+
+def _shape(entry: dict[str, Any]) -> Shape:
+    points = as_vertices(entry["points"])
+    match as_text(entry.get("shape_type")).lower() or "polygon":
+        case "polygon":
+            return Polygon(((points,),))
+        case "rectangle":
+            return Box.from_bounds(Bounds.of(points))
+        case "oriented_rectangle" | "rotation":
+            return box_on_corners(points)
+        case "circle":
+            (x, y), rim = points.tolist()
+            radius = math.dist((x, y), rim)
+            return Ellipse(x, y, radius, radius)
+        case "point":
+            return Point(*points[0].tolist())
+        case "line" | "linestrip" | "points":
+            return Line(points)
+        case "mask":
+            return _mask(entry["mask"], Bounds.of(points))
+        case other:
+            raise ItemError(f"the shape type '{other}' is unknown")
+
+
+def _mask(encoded: str, corners: Bounds) -> Mask:
+    """LabelMe lays the PNG, pixel for pixel, at the first corner."""
+    try:
+        with Image.open(io.BytesIO(base64.b64decode(encoded)), formats=("PNG",)) as picture:
+            if picture.width * picture.height > MAX_PIXELS:
+                raise ItemError(f"the mask has more than {MAX_PIXELS:,} pixels")
+            bits = np.asarray(picture if picture.mode == "P" else picture.convert("L"))
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise ItemError("the mask's PNG is damaged or too large") from error
+    left, top = int(corners.left), int(corners.top)
+    return Mask.from_bits(bits, Bounds(left, top, left + bits.shape[1], top + bits.shape[0]))
+
+
+def _xml_shape(element: Element) -> Shape:
+    if element.find("polygon") is None and element.find("segm") is not None:
+        raise ItemError("its mask lies in a separate file, which is not read")
+    points = as_vertices(
+        [[float(p.findtext(axis, "")) for axis in "xy"] for p in element.iterfind("polygon/pt")]
+    )
+    is_box = as_text(element.findtext("type")) == "bounding_box"
+    return Box.from_bounds(Bounds.of(points)) if is_box else Polygon(((points,),))

@@ -1,0 +1,143 @@
+"""Where a YOLO dataset keeps its label files, and which image each belongs to."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from annograde.core import IMAGE_SUFFIXES
+
+from ._locate import Steps, folded, path_steps
+from ._splits import split_named
+from ._text import walk
+
+_IMAGES = ("images", "jpegimages", "image", "imgs", "img")
+_LABELS = ("labels", "label")
+
+
+class Pair(NamedTuple):
+    """A label file, the images that it could belong to, or both. `name` has no suffix."""
+
+    name: str
+    label: Path | None
+    images: Sequence[Path]
+    split: str | None
+
+
+def twin(path: Path, *, of_labels: bool = False) -> Path | None:
+    """The path with its last `images` changed to `labels`, or the reverse, if that exists."""
+    own, others = (_LABELS, _IMAGES) if of_labels else (_IMAGES, _LABELS)
+    for folder in (path, *path.parents):
+        if folder.name.lower() in own:
+            present = os.listdir(folder.parent) if folder.parent.is_dir() else ()  # noqa: PTH208
+            names = sorted((n for n in present if n.lower() in others), key=str.lower, reverse=True)
+            found = (folder.parent / name / path.relative_to(folder) for name in names)
+            return next(filter(Path.exists, found), None)
+    return None
+
+
+def resolve(written: str, bases: Sequence[Path]) -> Path | None:
+    """A file or folder that a description names, often by its path on another computer.
+
+    A folder of images counts as found where only its labels are.
+    """
+    steps = path_steps(written)
+    ends = [steps[start:] for start in range(len(steps)) if ".." not in steps[start:]]
+    candidates = [
+        *(base.joinpath(*end) for end in ends if end == steps or len(end) > 1 for base in bases),
+        *(base / written.replace("\\", "/") for base in bases),
+        *(
+            base.joinpath(*end)
+            for end in ends[-1:]
+            if end[0].lower() not in _IMAGES
+            for base in bases
+        ),
+    ]
+    return next((path for path in candidates if os.path.exists(path) or _has_labels(path)), None)  # noqa: PTH110
+
+
+def _has_labels(path: Path) -> bool:
+    try:
+        return not path.suffix and twin(path) is not None
+    except (OSError, ValueError):
+        return False
+
+
+def pairs_under(labels: Path, images: Path, *, all_images: bool) -> list[Pair]:
+    """The text files under one folder with the images under another, which may be the same.
+
+    With `all_images`, those that have no label file are included.
+    """
+    by_key: dict[Steps, list[Path]] = defaultdict(list)
+    by_ending: dict[Steps, list[Steps]] = defaultdict(list)
+    shown = {}
+    for path, steps in _files(images, IMAGE_SUFFIXES):
+        key = _key(steps)
+        if key not in by_key:
+            shown[key] = steps
+            for start in range(1, len(key)):
+                by_ending[key[start:]].append(key)
+        by_key[key].append(path)
+    pairs = []
+    for path, steps in _files(labels, {".txt"}):
+        split = _split((*labels.parts[-2:], *steps[:-1]))
+        key = _key(steps)
+        if key not in by_key and not all_images:
+            key = _matching(_key(_plain(steps)), split, by_key, by_ending) or key
+        pairs.append(Pair("/".join(_plain(steps)), path, by_key.get(key, ()), split))
+        shown.pop(key, None)
+    for key, steps in shown.items() if all_images else ():
+        split = _split((*images.parts[-2:], *steps[:-1]))
+        pairs.append(Pair("/".join(_plain(steps)), None, by_key[key], split))
+    return pairs
+
+
+def image_folder(labels: Path) -> tuple[Path, bool]:
+    """The folder with the images for a folder of labels, and whether it holds no others."""
+    within_labels = any(step.lower() in _LABELS for step in labels.parts[-2:])
+    if within_labels and (own := twin(labels, of_labels=True)):
+        return own, True
+    if not any(_files(labels, IMAGE_SUFFIXES)):
+        for parent in labels.parents[:2]:
+            if (parent / "images").is_dir():
+                return parent / "images", False
+    return labels, True
+
+
+def _files(folder: Path, suffixes: frozenset[str] | set[str]) -> Iterator[tuple[Path, Steps]]:
+    """Each file with one of the suffixes, and its steps from `folder`, less that suffix."""
+    for parent, steps, names in walk(folder):
+        for name in names:
+            stem, suffix = os.path.splitext(name)  # noqa: PTH122 (many times faster)
+            if suffix.lower() in suffixes:
+                yield parent / name, (*steps, stem)
+
+
+def _key(steps: Steps) -> Steps:
+    """What the paths of an image and of its label file have in common."""
+    *folders, stem = map(folded, steps)
+    return (*(step for step in folders if step not in _IMAGES and step not in _LABELS), stem)
+
+
+def _plain(steps: Steps) -> Steps:
+    """The steps less the folders that every dataset has."""
+    usual = (*_IMAGES, *_LABELS, "obj_train_data")
+    kept = (step for step in steps[:-1] if step.lower() not in usual and not split_named(step))
+    return (*kept, steps[-1])
+
+
+def _split(folders: Steps) -> str | None:
+    return next(filter(None, map(split_named, reversed(folders))), None)
+
+
+def _matching(
+    key: Steps,
+    split: str | None,
+    by_key: dict[Steps, list[Path]],
+    by_ending: dict[Steps, list[Steps]],
+) -> Steps | None:
+    """The only image whose path ends in `key`, and does not lie in another split."""
+    found = [key] if key in by_key else by_ending.get(key, [])
+    found = [other for other in found if not split or _split(other[:-1]) in (None, split)]
+    return found[0] if len(found) == 1 else None
