@@ -1,4 +1,16 @@
+from ._comparisons import compare_groups as compare_groups
+from ._comparisons import comparison_table as comparison_table
+from ._consensus import dawid_skene as dawid_skene
+from ._disputes import Dispute as Dispute
+from ._disputes import find_disputes as find_disputes
+from ._disputes import objects_of as objects_of
 from ._fields import with_keyword_results as with_keyword_results
+from ._frames import as_table as as_table
+from ._frames import rows_as_table as rows_as_table
 from ._fusion import consensus_region as consensus_region
+from ._matching import drawing_annotators as drawing_annotators
+from ._matching import match_regions as match_regions
 from ._regions import RegionComparison as RegionComparison
 from ._regions import compare_regions as compare_regions
+from ._settings import KeywordSettings as KeywordSettings
+from ._study import KeywordStudy as KeywordStudy

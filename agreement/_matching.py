@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import shapely
@@ -26,7 +26,8 @@ from annograde.core import (
 # a rider and the horse overlap too.
 _SAME_LABEL_IOU = 0.15
 _OTHER_LABEL_IOU = 0.4
-# Points and lines are compared as if drawn with a pen this wide, as a share of the image's diagonal.
+_COPY_IOU = 0.8
+# Points and lines are compared as if drawn with a pen this wide, a share of the diagonal.
 _PEN = 0.04
 
 
@@ -35,12 +36,15 @@ class Matching:
     """Objects as lists of positions in `record.regions()`, with at most one from each annotator.
 
     `owners` gives each region's position in `record.annotations`, and `ious` its overlap with
-    the regions of other annotators.
+    the regions of other annotators. `placeless` regions could not be read or enclose nothing.
+    `copies` repeat another region of their annotator in another layer, and are in no object.
     """
 
     objects: list[list[int]]
     owners: list[int]
     ious: list[dict[int, float]]
+    placeless: set[int]
+    copies: dict[int, int]
 
 
 def drawing_annotators(record: ImageRecord) -> list[Annotation]:
@@ -67,20 +71,23 @@ def match_regions(record: ImageRecord) -> Matching:
     regions = [region for _, region in record.regions()]
     owners = [at for at, work in enumerate(record.annotations) for _ in work.regions]
     pen = _PEN * math.hypot(*(RELATIVE_FRAME if record.relative else record.size or RELATIVE_FRAME))
-    footprints = [_footprint(region, pen) for region in regions]
+    footprints = {at: f for at, r in enumerate(regions) if (f := _footprint(r, pen)) is not None}
+    placeless = set(range(len(regions))) - footprints.keys()
+    copies = _copies(regions, footprints, owners)
+    footprints = {at: shape for at, shape in footprints.items() if at not in copies}
     ious: list[dict[int, float]] = [{} for _ in regions]
     links = []
-    for first, second, value in _overlaps(regions, footprints):
-        if owners[first] != owners[second]:
-            ious[first][second] = ious[second][first] = value
-            same_label = regions[first].label == regions[second].label
-            if value >= (_SAME_LABEL_IOU if same_label else _OTHER_LABEL_IOU):
-                # Between equal overlaps, equal labels go first.
-                links.append((-round(value + 0.1 * same_label, 9), first, second))
+    for first, second, value in _overlaps(regions, footprints, owners):
+        ious[first][second] = ious[second][first] = value
+        same_label = regions[first].label == regions[second].label
+        if value >= (_SAME_LABEL_IOU if same_label else _OTHER_LABEL_IOU):
+            # Between like overlaps, equal labels go first.
+            links.append((-round(value + 0.1 * same_label, 9), first, second))
     groups = _joined(sorted(links), owners, ious)
-    _adopt([at for at, shape in enumerate(footprints) if shape is None], groups, regions, owners)
-    objects = {id(group): group for group in groups}
-    return Matching([sorted(group.values()) for group in objects.values()], owners, ious)
+    _adopt(sorted(placeless), footprints, groups, regions, owners)
+    objects = {id(group): group for at, group in enumerate(groups) if at not in copies}
+    members = [sorted(group.values()) for group in objects.values()]
+    return Matching(members, owners, ious, placeless, copies)
 
 
 def _footprint(region: Region, pen: float) -> Area | None:
@@ -100,25 +107,46 @@ def _footprint(region: Region, pen: float) -> Area | None:
         return None
 
 
+def _copies(
+    regions: Sequence[Region], footprints: dict[int, Area], owners: list[int]
+) -> dict[int, int]:
+    """FiftyOne holds an imported object twice, as a box and as an outline. The outline stands."""
+    if len({(owners[at], regions[at].layer) for at in footprints}) == len(set(owners)):
+        return {}
+    order = sorted(footprints, key=lambda at: isinstance(footprints[at], Box))
+    boxes = [Box.from_bounds(footprints[at].bounds) for at in order]
+    alike = overlaps(boxes, above=_COPY_IOU)
+    copies: dict[int, int] = {}
+    layers = {at: {regions[at].layer} for at in order}
+    for first, second in sorted(alike, key=lambda pair: -alike[pair]):
+        original, copy = order[first], order[second]
+        same = owners[original] == owners[copy] and regions[original].label == regions[copy].label
+        unpaired = original not in copies and copy not in copies and len(layers[copy]) == 1
+        if same and unpaired and regions[copy].layer not in layers[original]:
+            copies[copy] = original
+            layers[original].add(regions[copy].layer)
+    return copies
+
+
 def _overlaps(
-    regions: Sequence[Region], footprints: Sequence[Area | None]
+    regions: Sequence[Region], footprints: dict[int, Area], owners: list[int]
 ) -> Iterator[tuple[int, int, float]]:
-    """Overlaps among regions of a kind. A box meets an outline by that outline's bounds."""
+    """Overlaps between annotators' regions of a kind. A box meets an outline by its bounds."""
     kinds: defaultdict[str, dict[int, Area]] = defaultdict(dict)
-    for at, (region, footprint) in enumerate(zip(regions, footprints, strict=True)):
-        if footprint is not None:
-            kind = region.shape.kind
-            kind = kind if kind in ("box", "point", "line") else "outline"
-            kinds["crowd" if region.crowd else kind][at] = footprint
+    for at, footprint in footprints.items():
+        kind = regions[at].shape.kind
+        kind = kind if kind in ("box", "point", "line") else "outline"
+        kinds["crowd" if regions[at].crowd else kind][at] = footprint
     for shapes in kinds.values():
         positions = list(shapes)
-        for (first, second), value in overlaps(list(shapes.values())).items():
-            yield positions[first], positions[second], value
+        found = overlaps(list(shapes.values()), owners=[owners[at] for at in positions])
+        yield from ((positions[a], positions[b], value) for (a, b), value in found.items())
     if "box" in kinds and "outline" in kinds:
         boxes, outlines = list(kinds["box"]), list(kinds["outline"])
         around = [Box.from_bounds(shape.bounds) for shape in kinds["outline"].values()]
-        for (first, second), value in overlaps(list(kinds["box"].values()), around).items():
-            yield boxes[first], outlines[second], value
+        for (a, b), value in overlaps(list(kinds["box"].values()), around).items():
+            if owners[boxes[a]] != owners[outlines[b]]:
+                yield boxes[a], outlines[b], value
 
 
 def _joined(
@@ -145,17 +173,18 @@ def _joined(
 
 
 def _adopt(
-    placeless: list[int], groups: list[dict[int, int]], regions: Sequence[Region], owners: list[int]
+    placeless: list[int],
+    placed: Iterable[int],
+    groups: list[dict[int, int]],
+    regions: Sequence[Region],
+    owners: list[int],
 ) -> None:
-    wanted = {(owners[at], regions[at].label) for at in placeless}
-    unplaced = set(placeless)
-    hosts = {id(group): (at, group) for at, group in enumerate(groups) if at not in unplaced}
+    """Put each placeless region in the largest group of its label that lacks its annotator."""
+    hosts = {id(groups[at]): (regions[at].label, groups[at]) for at in placed}
     largest_last = sorted(hosts.values(), key=lambda host: len(host[1]))
     vacancies = {
-        (owner, label): [
-            g for at, g in largest_last if regions[at].label == label and owner not in g
-        ]
-        for owner, label in wanted
+        (owner, wanted): [g for label, g in largest_last if label == wanted and owner not in g]
+        for owner, wanted in {(owners[at], regions[at].label) for at in placeless}
     }
     for at in placeless:
         if vacant := vacancies[owners[at], regions[at].label]:

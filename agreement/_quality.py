@@ -22,3 +22,8 @@ def combined_quality(fits: Sequence[float | None], ious: NDArray[np.float64]) ->
         error = (1 - _PEER_WEIGHT) * prior + _PEER_WEIGHT * seen
     quality = np.clip(1 - error, 0, 1).tolist()
     return [None if fit is None else value for fit, value in zip(fits, quality, strict=True)]
+
+
+def stray_quality(fit: float) -> float:
+    """The quality of a region that was probably drawn around the wrong thing."""
+    return fit * 0.4

@@ -1,17 +1,18 @@
 """What several annotators' regions on one image say about each other."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from statistics import fmean
 
 import numpy as np
 
-from annograde.core import Area, ImageRecord, Invalid, Region
+from annograde.core import Area, ImageRecord, Region
 
+from ._arrays import Floats
 from ._matching import Matching, drawing_annotators, match_regions
-from ._quality import combined_quality
+from ._quality import combined_quality, stray_quality
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,84 +38,81 @@ def compare_regions(record: ImageRecord, fits: Sequence[float | None]) -> Region
     some object, and otherwise none. It loses quality only if its annotator also lacks such an
     object, and so has probably outlined the wrong thing.
     """
-    count = len(fits)
-    if len(record.annotations) < 2:
-        return RegionComparison([None] * count, list(fits), range(count), [True] * count)
     regions = [region for _, region in record.regions()]
-    matching = match_regions(record)
+    count = len(regions)
     peer: list[float | None] = [None] * count
     quality = list(fits)
+    if len(record.annotations) < 2 and len({region.layer for region in regions}) < 2:
+        return RegionComparison(peer, quality, range(count), [True] * count)
+    matching = match_regions(record)
     for members, ious in _rivals(matching, regions):
-        means = (ious.sum(axis=1) - 1) / (len(members) - 1)
-        for at, mean in zip(members, means.tolist(), strict=True):
-            peer[at] = mean
-        for at, value in zip(
-            members, combined_quality([fits[m] for m in members], ious), strict=True
-        ):
-            quality[at] = value
+        means = ((ious.sum(axis=1) - 1) / (len(members) - 1)).tolist()
+        combined = combined_quality([fits[at] for at in members], ious)
+        for at, mean, value in zip(members, means, combined, strict=True):
+            peer[at], quality[at] = mean, value
     for at, instead in _strays(matching, regions):
         peer[at] = 0.0
-        if instead:
-            quality[at] = combined_quality([fits[at], None, None], _STRAY)[0]
+        if instead and (fit := fits[at]) is not None:
+            quality[at] = stray_quality(fit)
+
+    def merit(at: int) -> tuple[float, ...]:
+        scored = -1.0 if (value := quality[at]) is None else value
+        return at not in matching.placeless, regions[at].accepted, scored, peer[at] or 0.0
 
     object_index, best = [0] * count, [False] * count
     for index, members in enumerate(matching.objects):
+        best[max(members, key=merit)] = True
         for at in members:
             object_index[at] = index
-        best[max(members, key=lambda at: _merit(regions[at], quality[at], peer[at]))] = True
+    for copy, original in matching.copies.items():
+        object_index[copy] = object_index[original]
     pairs = _matched_ious(record, matching)
     agreement = fmean(pairs.values()) if pairs else None
     return RegionComparison(peer, quality, object_index, best, agreement, pairs)
 
 
-_STRAY = np.array([[1.0, 0.0, 0.0], [0.0, 1.0, 0.8], [0.0, 0.8, 1.0]])
+def _comparable(matching: Matching, regions: Sequence[Region], at: int) -> bool:
+    region = regions[at]
+    return isinstance(region.shape, Area) and not region.crowd and at not in matching.placeless
 
 
-def _scorable(region: Region) -> bool:
-    return isinstance(region.shape, Area) and not region.crowd
-
-
-def _rivals(matching, regions):
+def _rivals(matching: Matching, regions: Sequence[Region]) -> Iterator[tuple[list[int], Floats]]:
     """For each object that several people outlined, their regions and the IoU of each two."""
     for group in matching.objects:
-        members = [at for at in group if matching.ious[at] and _scorable(regions[at])]
+        members = [at for at in group if _comparable(matching, regions, at)]
         if len(members) > 1:
             rows = [[matching.ious[a].get(b, float(a == b)) for b in members] for a in members]
             yield members, np.array(rows)
 
 
-def _strays(matching, regions):
-    """Regions that nobody else drew, and whether each may stand in for an object that others did."""
-    shared = [{matching.owners[at] for at in group} for group in matching.objects if len(group) > 1]
+def _strays(matching: Matching, regions: Sequence[Region]) -> Iterator[tuple[int, bool]]:
+    """Regions that only one drew while others agree, and whether that one lacks what they drew."""
+    shared = [group for group in matching.objects if len(group) > 1]
+    drew = Counter(matching.owners[at] for group in shared for at in group)
+    any_trio = any(len(group) > 2 for group in shared)
     for at, *others in matching.objects:
-        if not others and _scorable(regions[at]):
-            owner = matching.owners[at]
-            if any(len(owners - {owner}) > 1 for owners in shared):
-                yield at, any(owner not in owners for owners in shared)
-
-
-def _merit(region: Region, quality: float | None, peer: float | None) -> tuple[float, ...]:
-    readable = not isinstance(region.shape, Invalid)
-    return readable, region.accepted, -1 if quality is None else quality, peer or 0
+        lacks = drew[matching.owners[at]] < len(shared)
+        if not others and (lacks or any_trio) and _comparable(matching, regions, at):
+            yield at, lacks
 
 
 def _matched_ious(record: ImageRecord, matching: Matching) -> dict[tuple[str, str], float]:
     """For each two annotators, the mean IoU over the objects that either drew; a miss counts 0."""
-    if not matching.owners:
+    if not matching.owners and any(work.keyword_sets for work in record.annotations):
         return {}
     totals: defaultdict[tuple[int, int], float] = defaultdict(float)
-    both: defaultdict[tuple[int, int], int] = defaultdict(int)
+    both: Counter[tuple[int, int]] = Counter()
+    drew: Counter[int] = Counter()
     for members in matching.objects:
+        drew.update(matching.owners[at] for at in members)
         for first, second in combinations(members, 2):
             pair = matching.owners[first], matching.owners[second]
             totals[pair] += matching.ious[first].get(second, 0.0)
             both[pair] += 1
-    drawing = {id(work) for work in drawing_annotators(record)}
-    works = [(at, work) for at, work in enumerate(record.annotations) if id(work) in drawing]
+    drawing = {work.annotator for work in drawing_annotators(record)}
+    names = [(at, w.annotator) for at, w in enumerate(record.annotations) if w.annotator in drawing]
     pairs = {}
-    for (a, first_work), (b, second_work) in combinations(works, 2):
-        objects = len(first_work.regions) + len(second_work.regions) - both[a, b]
-        pairs[first_work.annotator, second_work.annotator] = (
-            totals[a, b] / objects if objects else 1.0
-        )
+    for (a, one), (b, other) in combinations(names, 2):
+        objects = drew[a] + drew[b] - both[a, b]
+        pairs[one, other] = totals[a, b] / objects if objects else 1.0
     return pairs

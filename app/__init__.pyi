@@ -1,3 +1,5 @@
+from ._agree import agree as agree
+from ._agree_result import AgreeResult as AgreeResult
 from ._clean import clean as clean
 from ._evaluate import evaluate as evaluate
 from ._evaluation import Evaluation as Evaluation

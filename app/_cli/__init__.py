@@ -9,7 +9,7 @@ import typer
 
 import annograde
 
-from . import _clean, _evaluate, _export, _import, _inspect, _plugin, _score, _serve
+from . import _agree, _clean, _evaluate, _export, _import, _inspect, _plugin, _score, _serve
 from ._console import REFUSED, warn
 from ._shared import with_read_options
 
@@ -23,6 +23,7 @@ app = typer.Typer(
 for _name, _module in {
     "inspect": _inspect,
     "score": _score,
+    "agree": _agree,
     "export": _export,
     "evaluate": _evaluate,
     "import": _import,

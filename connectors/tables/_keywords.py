@@ -148,12 +148,6 @@ def _entries(
     methods: Iterable[Method | None],
     free: set[str],
 ) -> Iterable[_Entry | None]:
-    has_paths = {
-        question
-        for question, cell in set(zip(questions or repeat(""), column.cells, strict=False))
-        if any(len(keyword) > 1 for keyword in column.keywords.get(cell, ()))
-    }
-
     @cache
     def entry(asked: str, method: Method | None, cell: str) -> _Entry | None:
         if (keywords := column.keywords.get(cell)) is None:
@@ -163,7 +157,7 @@ def _entries(
             method = "free"
         elif method == "hierarchy":
             keywords = tuple(k if len(k) > 1 else tuple(k[0].split("/")) for k in keywords)
-        return question, method or ("hierarchy" if asked in has_paths else "vocabulary"), keywords
+        return question, method or "vocabulary", keywords
 
     return map(entry, questions or repeat(""), methods, column.cells)
 
