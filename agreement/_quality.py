@@ -3,27 +3,43 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-_TYPICAL_FIT = 0.8
-_PEER_WEIGHT = 0.6
-_ROUNDS = 3
+from ._arrays import Floats
+
+TYPICAL_QUALITY = 0.8
+"""What is assumed of a region that has no score."""
+
+_PEERS_WORTH_A_FIT = 2.0
+_SMALLEST_ERROR = 0.03
+_ROUNDS = 2
+_STRAY_SHARE = 0.4
 
 
-def combined_quality(fits: Sequence[float | None], ious: NDArray[np.float64]) -> list[float | None]:
-    """Qualities of one object's regions, given the (n, n) IoU of each two. None without a fit."""
-    prior = 1.02 - np.array([_TYPICAL_FIT if fit is None else fit for fit in fits])
-    error = prior
-    others = 1 - np.eye(len(fits))
+def combined_quality(fits: Sequence[float | None], ious: Floats) -> list[float | None]:
+    """The qualities of one object's regions, given the (n, n) IoU of each two. None without a fit.
+
+    A region's error is the mean of what its fit says and what its peers say. Where two regions
+    differ, the one that seems worse takes more of the blame. A peer counts for more if it seems
+    good and if it is close, since two people rarely make the same mistake.
+
+    >>> ious = np.array([[1, 0.9, 0.5], [0.9, 1, 0.5], [0.5, 0.5, 1]])
+    >>> [round(quality, 2) for quality in combined_quality([0.9, 0.9, 0.9], ious)]
+    [0.89, 0.89, 0.64]
+    """
+    peers = len(fits) - 1
+    trust = peers / (peers + _PEERS_WORTH_A_FIT)
+    own = 1 - np.array([TYPICAL_QUALITY if fit is None else fit for fit in fits])
+    closeness = (1 - np.eye(len(fits))) / (1 - ious + _SMALLEST_ERROR)
+    error = own
     for _ in range(_ROUNDS):
-        blame = error[:, None] / np.hypot(error[:, None], error)
-        weights = others / error
-        seen = (weights * blame * (1 - ious)).sum(axis=1) / weights.sum(axis=1)
-        error = (1 - _PEER_WEIGHT) * prior + _PEER_WEIGHT * seen
+        doubt = error + _SMALLEST_ERROR
+        blame = np.sqrt(2 * doubt[:, None] / (doubt[:, None] + doubt))
+        seen = np.average(blame * (1 - ious), axis=1, weights=closeness / doubt)
+        error = (1 - trust) * own + trust * seen
     quality = np.clip(1 - error, 0, 1).tolist()
     return [None if fit is None else value for fit, value in zip(fits, quality, strict=True)]
 
 
 def stray_quality(fit: float) -> float:
     """The quality of a region that was probably drawn around the wrong thing."""
-    return fit * 0.4
+    return _STRAY_SHARE * fit
