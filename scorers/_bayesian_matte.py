@@ -61,7 +61,7 @@ def bayesian_matte(pixels: Pixels, foreground: Bits, background: Bits) -> Floats
     alpha = np.zeros(tiles.shape[1:], np.float32)
     alpha[unsure] = np.tensordot(_OPACITIES, likelihood, axes=1) / likelihood.sum(axis=0)
     alpha = alpha * tiles[5] + tiles[3]
-    matte = alpha.reshape(*grid, _TILE, _TILE).swapaxes(1, 2).reshape(planes.shape[1:])
+    matte: Floats = alpha.reshape(*grid, _TILE, _TILE).swapaxes(1, 2).reshape(planes.shape[1:])
     return matte[:rows, :columns]
 
 

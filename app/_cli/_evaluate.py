@@ -98,7 +98,7 @@ def _summarise(result: annograde.Evaluation) -> None:
         (tuple(row.values()) for row in _rows(result.grades)),
     )
     labels = result.regions["label"].value_counts()
-    if len(labels) > 1:
+    if len(labels) > 1 and result.per_label["spearman"].notna().any():
         cells = {(row["label"], row["scorer"]): row["spearman"] for row in _rows(result.per_label)}
         names = list(result.overall["scorer"])
         shown = f", for the {_MOST_LABELS} largest" if len(labels) > _MOST_LABELS else ""

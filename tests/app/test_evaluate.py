@@ -7,6 +7,7 @@ import annograde
 from annograde._pairing import pair_images
 from annograde.core import Ellipse, ImageRecord
 from support.command import annograde_command
+from support.fiftyone import new_dataset, polylines
 from support.scenes import SIZE, outline, write_coco
 
 NAMES = [f"{number}.png" for number in range(6)]
@@ -107,6 +108,18 @@ def test_truth_drawn_at_another_resolution_is_scaled(tmp_path):
     truth.write_text(json.dumps(document))
     result = annograde.evaluate(source, truth=truth, scorers="size", workers=0)
     assert result.regions["true_iou"].tolist() == [1]
+
+
+def test_the_truth_may_be_another_field_of_a_fiftyone_dataset(fiftyone, tmp_path):
+    drawn = [outline(), outline(shift=10), outline()]
+    samples = [{"crowd": polylines(fiftyone, shape, filled=True)} for shape in drawn]
+    for sample in samples[:2]:
+        sample["gold"] = polylines(fiftyone, outline(), filled=True)
+    dataset = new_dataset(fiftyone, tmp_path, *samples)
+    result = annograde.evaluate(
+        dataset, fields="crowd", truth=dataset, truth_field="gold", scorers="size", workers=0
+    )
+    assert result.regions["true_iou"].tolist() == pytest.approx([1, 0.77], abs=0.01)
 
 
 def test_bad_items_on_either_side_are_reported_and_the_rest_compared(tmp_path):
