@@ -8,7 +8,7 @@ from annograde.core import Dataset, ImageResult
 def with_keyword_results(results: Sequence[ImageResult], dataset: Dataset) -> list[ImageResult]:
     """The results of `dataset.images`, with `agreement`, `invalid_share` and consensus keywords.
 
-    An `agreement` that a result already has, from its regions, is averaged with the keywords'.
+    The agreement of a result's regions, from its `pairs`, is averaged with the keywords'.
     Both fields rest on their image alone. The consensus learns from the whole dataset.
     """
     if not any(work.keyword_sets for record in dataset.images for work in record.annotations):

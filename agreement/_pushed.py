@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 
@@ -21,12 +22,14 @@ def image_figures(
 ) -> tuple[Floats, Floats]:
     """`agreement` and `invalid_share` for every image, over all its questions.
 
-    Where a result already has the agreement of its regions, the two are averaged.
+    Where regions were compared too, the two agreements are averaged.
     """
     groups = [votes.item_image for votes in questions]
     terms = [item_terms(votes) for votes in questions]
     keywords, invalid = (pooled(groups, terms, name, len(results)) for name in PUSHED)
-    regions = np.array([result.fields.get("agreement", np.nan) for result in results])
+    regions = np.array(
+        [fmean(result.pairs.values()) if result.pairs else np.nan for result in results]
+    )
     images = np.tile(np.arange(len(results)), 2)
     agreement = mean(images, np.concatenate([keywords, regions]), len(results))
     for votes in questions:

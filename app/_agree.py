@@ -25,7 +25,7 @@ from annograde.core import (
     no_progress,
 )
 
-from ._agree_result import AgreeResult, RegionPairs
+from ._agree_result import AgreeResult
 from ._agree_summary import SUMMARY_FILE, TABLE_FILES, write_results
 from ._outputs import PathLike, output_path
 
@@ -80,10 +80,8 @@ def agree(
         pulled = opened.pull(progress)
         dataset = _without_hasty(pulled, min_seconds, expert) if min_seconds else pulled
         dataset = replace(dataset, problems=dataset.problems + truth.problems)
-        compared, pairs = _compared(dataset, progress)
-        result = AgreeResult(
-            dataset, compared, region_pairs=pairs, settings=settings, group_by=group_by
-        )
+        compared = _compared(dataset, progress)
+        result = AgreeResult(dataset, compared, settings=settings, group_by=group_by)
         if (gold or expert) and not result.judged_images:
             raise InputError(
                 f"{gold or expert}: has keywords for none of the images and questions that the "
@@ -142,21 +140,19 @@ def _without_hasty(dataset: Dataset, least: float, expert: str | None) -> Datase
     return replace(dataset, images=tuple(records), notes=(*dataset.notes, note))
 
 
-def _compared(dataset: Dataset, progress: Progress) -> tuple[list[ImageResult], RegionPairs]:
-    results, pairs = [], []
+def _compared(dataset: Dataset, progress: Progress) -> list[ImageResult]:
+    results = []
     for done, record in enumerate(dataset.images, 1):
         drawn = any(work.regions for work in record.annotations)
         if not drawn and any(work.keyword_sets for work in record.annotations):
             results.append(ImageResult(record))
-            continue
-        result, image_pairs = _compare(record)
-        results.append(result)
-        pairs.append(image_pairs)
-        progress("Comparing regions", done, len(dataset.images))
-    return results, pairs
+        else:
+            results.append(_compare(record))
+            progress("Comparing regions", done, len(dataset.images))
+    return results
 
 
-def _compare(record: ImageRecord) -> tuple[ImageResult, Mapping[tuple[str, str], float]]:
+def _compare(record: ImageRecord) -> ImageResult:
     drawn = list(record.regions())
     found = compare_regions(record, [None] * len(drawn))
     regions = tuple(
@@ -168,4 +164,4 @@ def _compare(record: ImageRecord) -> tuple[ImageResult, Mapping[tuple[str, str],
         )
     )
     fields = {} if found.agreement is None else {"agreement": found.agreement}
-    return ImageResult(record, regions, fields), found.pairs
+    return ImageResult(record, regions, fields, pairs=found.pairs)

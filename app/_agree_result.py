@@ -1,6 +1,6 @@
 """What `annograde.agree` returns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -23,14 +23,12 @@ from ._annotators import annotator_table
 
 MOST_IN_MATRIX = 300
 
-RegionPairs = Sequence[Mapping[tuple[str, str], float]]
-
 
 class AgreeResult:
     """The results of a run. Tables are built when first asked for; no figure is `pd.NA`.
 
     `docs/agreement.md` lists their columns. `compared` holds a result for each of the dataset's
-    images, with its regions matched, and `region_pairs` each `RegionComparison.pairs`.
+    images, with its regions matched.
     """
 
     def __init__(
@@ -38,14 +36,13 @@ class AgreeResult:
         dataset: Dataset,
         compared: Sequence[ImageResult],
         *,
-        region_pairs: RegionPairs = (),
         settings: KeywordSettings | None = None,
         group_by: str | None = None,
     ) -> None:
         self.dataset = dataset
         self.group_by = group_by
         self.pushed: WriteReport | None = None
-        self._compared, self._region_pairs = compared, region_pairs
+        self._compared = compared
         self._study = KeywordStudy(dataset, compared, settings)
 
     def __repr__(self) -> str:
@@ -144,8 +141,8 @@ class AgreeResult:
         keywords, shared = self._study.pairs(names)
         sums, counts = np.zeros((2, len(names), len(names)))
         at = {name: position for position, name in enumerate(names)}
-        for pairs in self._region_pairs:
-            for (one, other), value in pairs.items():
+        for result in self._compared:
+            for (one, other), value in result.pairs.items():
                 if one in at and other in at:
                     sums[at[one], at[other]] += value
                     counts[at[one], at[other]] += 1
