@@ -1,6 +1,8 @@
 from ._agree import agree as agree
 from ._agree_result import AgreeResult as AgreeResult
 from ._clean import clean as clean
+from ._demo._run import DemoResult as DemoResult
+from ._demo._run import demo as demo
 from ._evaluate import evaluate as evaluate
 from ._evaluation import Evaluation as Evaluation
 from ._export._api import export as export
@@ -8,6 +10,7 @@ from ._export._filters import Candidate as Candidate
 from ._export._result import ExportResult as ExportResult
 from ._inspect import Inventory as Inventory
 from ._inspect import inspect as inspect
+from ._report._page import write_report as write_report
 from ._score import score as score
 from ._score_result import ScoreResult as ScoreResult
 from ._service._serve import serve as serve

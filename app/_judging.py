@@ -48,7 +48,9 @@ def judge(measured: Measured, settings: ScoreSettings) -> ImageResult:
     fields = _image_fields(regions) if graded and not measured.failure else {}
     if comparison.agreement is not None:
         fields["agreement"] = comparison.agreement
-    return ImageResult(record, tuple(regions), fields, failure=measured.failure)
+    return ImageResult(
+        record, tuple(regions), fields, failure=measured.failure, pairs=comparison.pairs
+    )
 
 
 def _faults(record: ImageRecord, found: list[Measurement]) -> dict[int, Fault | None]:

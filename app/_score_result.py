@@ -18,6 +18,8 @@ from ._pipeline import problems_of
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ._agree_result import AgreeResult
+
 
 @dataclass(frozen=True, repr=False)
 class ScoreResult:
@@ -87,6 +89,18 @@ class ScoreResult:
             for name in self.columns
         }
         return pd.DataFrame(columns | measured)
+
+    @cached_property
+    def agreement(self) -> AgreeResult:
+        """All that `annograde.agree` measures, on the same images."""
+        from ._agree_result import AgreeResult
+
+        return AgreeResult(self.dataset, self.images)
+
+    @property
+    def annotators(self) -> pd.DataFrame:
+        """A row for each annotator, worst first."""
+        return self.agreement.annotators
 
     @cached_property
     def per_image(self) -> pd.DataFrame:

@@ -6,6 +6,8 @@ from ._shapes import Area, Bits, Mask, Polygon, Vertices
 from ._window import Window, snapped
 
 _MOST_CROSSINGS = 1_000_000
+# An edge through a cell's centre must fall on one side of it, whatever the rounding error.
+_ROUNDING = 1e-7
 
 
 def rasterise(shape: Area, window: Window) -> Bits:
@@ -52,7 +54,7 @@ def _fill_ring(ring: Vertices, columns: int, top: int, bottom: int) -> Bits:
     edges = np.repeat(np.arange(len(ring)), counts)
     rows = np.arange(total) + (first_rows - np.cumsum(counts) + counts)[edges]
     x0, y0 = x[edges], y[edges]
-    at = x0 + (rows - y0) * (x[edges + 1] - x0) / (y[edges + 1] - y0)
+    at = x0 + (rows - y0) * (x[edges + 1] - x0) / (y[edges + 1] - y0) - _ROUNDING
     cells = (rows - top) * columns + np.minimum(np.maximum(np.ceil(at), 0), columns).astype(int)
     order = np.argsort(cells)
     filled = np.concatenate([[False], np.cumsum(np.sign(rise)[edges[order]]) != 0])

@@ -46,7 +46,7 @@ class ImageResult:
     `record` is in the pixels of the decoded image, where there was one; otherwise `failure` says
     why not. `fields` are the per-image figures, named without their prefix: `quality_min`,
     `quality_mean`, `flagged`, `agreement`, `invalid_share`. `consensus` gives each question's
-    winning keywords with their confidence.
+    winning keywords with their confidence, and `pairs` each two annotators' matched IoU.
     """
 
     record: ImageRecord
@@ -54,3 +54,4 @@ class ImageResult:
     fields: Mapping[str, float] = field(default_factory=dict)
     consensus: Mapping[str, Mapping[Keyword, float]] = field(default_factory=dict)
     failure: str | None = None
+    pairs: Mapping[tuple[str, str], float] = field(default_factory=dict)

@@ -9,7 +9,7 @@ import typer
 
 import annograde
 
-from . import _agree, _clean, _evaluate, _export, _import, _inspect, _plugin, _score, _serve
+from . import _agree, _clean, _demo, _evaluate, _export, _import, _inspect, _plugin, _score, _serve
 from ._console import REFUSED, warn
 from ._shared import with_read_options
 
@@ -21,6 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for _name, _module in {
+    "demo": _demo,
     "inspect": _inspect,
     "score": _score,
     "agree": _agree,

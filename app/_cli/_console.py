@@ -12,6 +12,8 @@ import typer
 from annograde.core import counted, no_progress, one_line
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from annograde.core import Problem, Progress, WriteReport
 
 SOME_FAILED = 1
@@ -46,6 +48,14 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -
     console = Console(markup=False, emoji=False, highlight=False, width=width)
     console.print(f"\n{one_line(title)}", style="bold")
     console.print(grid)
+
+
+def frame_table(title: str, frame: pd.DataFrame, names: str, rows: int = 10) -> None:
+    """Print the first rows of those named columns that have anything in them."""
+    shown = frame.filter(names.split()).head(rows).dropna(axis=1, how="all")
+    more = f" ({rows} of {len(frame):,})" if len(frame) > rows else ""
+    header = [name.replace("_", " ") for name in shown.columns]
+    table(title + more, header, (list(row.values()) for row in shown.to_dict("records")))
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from typer import Option
 import annograde
 from annograde.core import counted
 
-from ._console import SOME_FAILED, finish, progress_bar, say, say_written, table, warn
+from ._console import SOME_FAILED, finish, frame_table, progress_bar, say, say_written, table, warn
 from ._shared import PushFlag, Reading, Report, Scheduler, Sources, Workers
 
 
@@ -99,3 +99,9 @@ def summarise(result: annograde.ScoreResult) -> None:
             for i, r in result.worst(10)
         ),
     )
+    if len({region.annotation.annotator for region in regions}) > 1:
+        frame_table(
+            "Annotators, worst first",
+            result.annotators,
+            "annotator images regions quality quality_low quality_high flagged_share agreement",
+        )

@@ -1,0 +1,148 @@
+import json
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+import annograde
+from annograde import _cache, _job
+from support.command import ANNOGRADE
+from support.processes import wait_for
+from support.scenes import outline, scene, write_coco
+
+
+@pytest.fixture
+def coco(tmp_path):
+    return write_coco(tmp_path, {"a.bmp": [outline(), outline(grow=0.5)], "b.bmp": [outline()]})
+
+
+@pytest.fixture
+def work(monkeypatch):
+    """For each image that this process decodes, how many shapes it scores and by which scorers."""
+    calls, measure = [], _job.measure
+
+    def watched(pixels, shapes, built_in, own):
+        calls.append((len(shapes), list(built_in)))
+        return measure(pixels, shapes, built_in, own)
+
+    monkeypatch.setattr(_job, "measure", watched)
+    monkeypatch.setattr(_cache, "_SETTLED_SECONDS", -1)
+    return calls
+
+
+def scored(source, **options):
+    return annograde.score(source, workers=0, **options).regions
+
+
+def many_images(folder, count):
+    return write_coco(
+        folder, {f"{i}.bmp": [outline(shift=s) for s in range(8)] for i in range(count)}
+    )
+
+
+def test_a_rerun_and_an_export_decode_nothing(coco, work, tmp_path):
+    first = scored(coco)
+    assert len(work) == 2
+    pd.testing.assert_frame_equal(scored(coco), first)
+    annograde.export(coco, format="coco", out=tmp_path / "set", min_quality=0.5, workers=0)
+    assert len(work) == 2
+
+
+def test_only_a_moved_region_is_scored_again(coco, work):
+    before = scored(coco)
+    document = json.loads(coco.read_text())
+    document["annotations"][0]["segmentation"][0][0] += 30
+    coco.write_text(json.dumps(document))
+    work.clear()
+    assert (scored(coco)["size"] != before["size"]).tolist() == [True, False, False]
+    assert [count for count, _ in work] == [1]
+
+
+def test_only_missing_scorers_are_run(coco, work):
+    scored(coco, scorers="fit,size")
+    work.clear()
+    table = scored(coco, scorers="fit,edge")
+    assert {tuple(names) for _, names in work} == {("edge",)}
+    assert table["fit"].notna().all()
+
+
+def test_an_image_replaced_with_the_same_size_and_times_is_rescored(coco, work):
+    before = scored(coco)
+    path = coco.parent / "images" / "b.bmp"
+    status = path.stat()
+    Image.fromarray(scene(outline(shift=30))).save(path)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert scored(coco)["fit"][2] < before["fit"][2] - 0.1
+
+
+def test_a_new_scorer_version_rescores(coco, work, monkeypatch):
+    scored(coco)
+    monkeypatch.setattr(_cache, "scorer_version", lambda: b"next")
+    scored(coco)
+    assert len(work) == 4
+
+
+def test_a_users_function_is_never_served_from_the_cache(coco):
+    for value in (0.25, 0.75):
+        table = scored(coco, scorers={"mine": lambda pixels, shape, value=value: value})
+        assert set(table["mine"]) == {value}
+
+
+def test_a_damaged_cache_is_replaced(coco, work, own_cache):
+    (own_cache / "scores.sqlite").write_bytes(b"not a database" * 500)
+    first = scored(coco)
+    scored(coco)
+    work.clear()
+    pd.testing.assert_frame_equal(scored(coco), first)
+    assert work == []
+
+
+def test_a_run_needs_no_cache_folder(coco, monkeypatch):
+    monkeypatch.setenv("ANNOGRADE_CACHE", str(coco / "inside a file"))
+    assert scored(coco)["quality"].notna().all()
+
+
+def test_the_oldest_entries_go_when_the_bound_is_reached(own_cache):
+    entry = _cache.ImageScores((1, 1), {"shape": ["x" * 2000]})
+    with closing(_cache.ScoreCache(max_bytes=200_000)) as cache:
+        for i in range(5000):
+            cache.save(b"%d" % i, None, entry)
+    with closing(_cache.ScoreCache()) as cache:
+        assert (cache.load(b"0", None), cache.load(b"4999", None)) == (None, entry)
+    assert (own_cache / "scores.sqlite").stat().st_size < 5000 * 2000 / 2
+
+
+def test_two_runs_at_once_agree(tmp_path):
+    coco = many_images(tmp_path, 10)
+    outs = [tmp_path / "first.csv", tmp_path / "second.csv"]
+    runs = [subprocess.Popen([ANNOGRADE, "score", coco, "--out", out]) for out in outs]
+    assert [run.wait() for run in runs] == [0, 0]
+    assert outs[0].read_text() == outs[1].read_text()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["kill -9", "Ctrl-C"])
+def test_a_stopped_run_leaves_no_output_and_resumes(tmp_path, own_cache, work, stop):
+    def saved_images():
+        with closing(sqlite3.connect(own_cache / "scores.sqlite")) as store:
+            query = "SELECT count(*) FROM entries WHERE length(value) > 32"
+            return store.execute(query).fetchone()[0]
+
+    _cache.ScoreCache().close()
+    coco = many_images(tmp_path, 40)
+    command = [sys.executable, "-m", "annograde", "score", coco, "--workers", "1", "--out"]
+    with subprocess.Popen(
+        [*command, tmp_path / "out" / "scores.csv"], stderr=subprocess.PIPE, start_new_session=True
+    ) as run:
+        wait_for(saved_images, what="the first saved scores")
+        os.killpg(run.pid, stop)
+        assert b"Traceback" not in run.stderr.read()
+    assert run.returncode != 0
+    assert not list(tmp_path.glob("out/*"))
+    assert scored(coco)["quality"].notna().all()
+    assert 0 < len(work) < 40

@@ -1,0 +1,94 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import annograde
+from support.processes import free_port, listening, running, wait_for
+from support.scenes import outline, write_coco
+
+DASK = Path(sys.executable).with_name("dask")
+
+
+@pytest.fixture
+def coco(tmp_path):
+    images = {f"{i}.png": [outline(shift=i), outline(grow=0.5)] for i in range(60)}
+    return write_coco(tmp_path, images)
+
+
+@pytest.fixture
+def local_scores(coco, tmp_path):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ANNOGRADE_CACHE", str(tmp_path / "local"))
+        return annograde.score(coco, workers=0).regions
+
+
+def test_workers_give_the_scores_of_one_process(coco, local_scores):
+    pd.testing.assert_frame_equal(annograde.score(coco, workers=2).regions, local_scores)
+
+
+def test_a_crowded_image_is_shared_out_and_put_back_in_order(tmp_path):
+    coco = write_coco(tmp_path, {"a.png": [outline(grow=0.2 + i / 1000) for i in range(900)]})
+    sizes = annograde.score(coco, scorers="size", workers=2).regions["size"]
+    assert sizes.is_monotonic_increasing
+    assert sizes.nunique() > 500
+
+
+def test_a_crash_costs_one_image(coco):
+    fatal_left = outline(shift=7).bounds.left
+
+    def crashing(pixels, shape):
+        if shape.bounds.left == fatal_left:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return 1.0
+
+    result = annograde.score(coco, scorers=["size", crashing], workers=2)
+    assert list(map(str, result.problems)) == ["7.png: scoring this image crashed its worker"]
+    assert result.regions["crashing"].count() == 118
+
+
+def test_a_scorer_that_cannot_be_copied_says_what_to_do(coco):
+    lock = threading.Lock()
+    scorers = {"locked": lambda pixels, shape: float(lock.locked())}
+    with pytest.raises(annograde.InputError, match="workers=0"):
+        annograde.score(coco, scorers=scorers, workers=2)
+
+
+def test_a_script_needs_no_main_guard(coco, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(f"import annograde\nprint(len(annograde.score({str(coco)!r}).images))")
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == ("60\n", "")
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_scores(coco, local_scores, tmp_path):
+    port, log = free_port(), tmp_path / "dask.log"
+    address = f"tcp://127.0.0.1:{port}"
+    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    worker = [DASK, "worker", address, *loopback, "--nthreads", "1", "--no-nanny"]
+    with ExitStack() as stack:
+        stack.enter_context(running([DASK, "scheduler", "--port", port, *loopback], log))
+        wait_for(lambda: listening(port), what="the scheduler")
+        workers = [stack.enter_context(running(worker, log, cwd=tmp_path)) for _ in range(2)]
+        wait_for(lambda: log.read_text().count("Registered to") == 2, what="both workers")
+
+        def kill_one_midway(stage, done, total):
+            if (stage, done) == ("Scoring", 10):
+                workers[0].kill()
+
+        result = annograde.score(coco, scheduler=address, progress=kill_one_midway)
+        assert workers[0].wait() == -signal.SIGKILL
+    assert result.problems == ()
+    pd.testing.assert_frame_equal(result.regions, local_scores)
+
+
+def test_a_scheduler_that_is_down_is_named(coco, monkeypatch):
+    monkeypatch.setattr("annograde._cluster._CONNECT_SECONDS", 1)
+    with pytest.raises(annograde.ServerError, match="no Dask scheduler answers"):
+        annograde.score(coco, scheduler=f"tcp://127.0.0.1:{free_port()}")
