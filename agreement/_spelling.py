@@ -15,7 +15,9 @@ _RARE, _RARER = 3, 10
 
 def tidied(text: str) -> str:
     """The text with its Unicode forms and its spaces made regular."""
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_INVISIBLE).split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
+    return " ".join(text.split())
 
 
 def folded(text: str) -> str:

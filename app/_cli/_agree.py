@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import annograde
-from annograde.core import counted
+from annograde.core import collector_paused, counted
 
 from ._console import finish, progress_bar, say, say_written, table
 from ._shared import PushFlag, Reading, Report, Sources
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _ROWS = 10
 
 
+@collector_paused()
 def command(
     sources: Sources,
     reading: Reading,

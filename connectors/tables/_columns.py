@@ -1,14 +1,16 @@
 """A table held by columns, and the headers that people give them."""
 
 import sys
-from collections.abc import Iterable
+from array import array
+from collections.abc import Iterable, MutableSequence, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 
 from annograde.core import InputError, Problem
 
-from ._rows import column_key, read_rows
+from ._rows import Row, column_key, read_rows, tidy_rows
 
 # Each list is in order of preference, and in the form that `column_key` gives.
 IMAGE = (
@@ -34,7 +36,7 @@ SECONDS = (
     *("timespent", "times", "timeseconds", "worktimeinseconds", "time"),
 )
 
-_CHUNK_ROWS = 20_000
+_CHUNK_ROWS = 2_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +46,7 @@ class Columns:
     path: Path
     header: tuple[str, ...]
     cells: dict[str, list[str]]
-    lines: list[int]
+    lines: MutableSequence[int]
     problems: list[Problem]
 
     def find(self, names: Iterable[str]) -> str | None:
@@ -70,21 +72,37 @@ class Columns:
 def read_columns(path: Path, names: Iterable[str]) -> Columns:
     """Read a whole table. A row with more cells than the header is a problem, and is left out."""
     table = read_rows(path, names=tuple(names))
-    header = list(table.header)
-    width = len(header)
+    header = table.header
     named = {name: header.index(name) for name in header if name}
-    columns = Columns(path, table.header, {name: [] for name in named}, [], [])
+    columns = Columns(path, header, {name: [] for name in named}, array("q"), [])
     if twice := next((n for at, n in enumerate(header) if n and named[n] != at), None):
         raise columns.refusal(f"two columns are named '{twice}'")
-    while chunk := list(islice(table.rows, _CHUNK_ROWS)):
-        kept = []
-        for line, cells in chunk:
-            if len(cells) > width and any(cells[width:]):
-                why = "more cells than the header has; put quotes around text with a separator"
-                columns.problems.append(Problem(f"{path}: line {line}", why))
-            elif cells != header:  # Files that were joined end to end repeat it.
-                kept.append(cells)
-                columns.lines.append(line)
-        for name, at in named.items():
-            columns.cells[name].extend([sys.intern(cells[at]) for cells in kept])
+    while chunk := list(islice(table.raw_rows, _CHUNK_ROWS)):
+        lines, cells = _transposed(chunk)
+        # Nearly every chunk is all plain rows, and then none needs to be looked at by itself.
+        if len(cells) != len(header) or not {"", header[0]}.isdisjoint(cells[0]):
+            lines, cells = _transposed(_answers(chunk, columns))
+        columns.lines.extend(lines)
+        for name, at in named.items() if cells else ():
+            columns.cells[name] += cells[at]
     return columns
+
+
+def _transposed(rows: Sequence[Row]) -> tuple[list[int], list[list[str]]]:
+    """Line numbers, and stripped columns if the rows are equally long. Equal cells are shared."""
+    lines, cells = (list(map(itemgetter(at), rows)) for at in (0, 1))
+    if len(set(map(len, cells))) != 1:
+        return lines, []
+    return lines, [list(map(sys.intern, map(str.strip, c))) for c in zip(*cells, strict=True)]
+
+
+def _answers(rows: Iterable[Row], columns: Columns) -> list[Row]:
+    width = len(columns.header)
+    kept = []
+    for line, cells in tidy_rows(rows, width):
+        if any(cells[width:]):
+            why = "more cells than the header has; put quotes around text with a separator"
+            columns.problems.append(Problem(f"{columns.path}: line {line}", why))
+        elif tuple(cells) != columns.header:  # Files that were joined end to end repeat it.
+            kept.append((line, cells[:width]))
+    return kept

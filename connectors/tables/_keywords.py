@@ -76,14 +76,14 @@ def _dataset(columns: Columns, options: ReadOptions) -> Dataset:
         columns.take(columns.find(name for name in names if name not in chosen))
         for names in (QUESTION, METHOD, SECONDS)
     )
-    questions = questions and _one_spelling(questions, _caseless)
+    asked = _one_spelling(questions, _caseless) if questions else None
     seconds = _seconds(times, columns, notes)
     free = {column_key(name) for name in options.free_text}
     given: defaultdict[str, dict[str, list[_Entry]]] = defaultdict(dict)
-    taken: dict[tuple[str, str], float] = {}
+    taken: defaultdict[str, dict[str, float]] = defaultdict(dict)
     for column in answer_columns(columns, images, options, notes):
         annotators = _one_spelling(column.annotators, _caseless)
-        entries = _entries(column, questions, _methods(methods, columns), free)
+        entries = _entries(column, asked, _methods(methods, columns), free)
         rows = zip(columns.lines, images, annotators, entries, seconds, strict=False)
         for line, image, annotator, entry, time in rows:
             if entry is None:
@@ -94,7 +94,7 @@ def _dataset(columns: Columns, options: ReadOptions) -> Dataset:
                 continue
             given[image].setdefault(annotator, []).append(entry)
             if time is not None:
-                taken[image, annotator] = max(time, taken.get((image, annotator), 0.0))
+                taken[image][annotator] = max(time, taken[image].get(annotator, 0.0))
     records = _records(images, given, taken, _image_fields(columns, images))
     return Dataset(records, problems=tuple(dict.fromkeys(columns.problems)), notes=tuple(notes))
 
@@ -103,10 +103,12 @@ def _caseless(name: str) -> str:
     return " ".join(plain(name).casefold().split())
 
 
-def _one_spelling(cells: Sequence[str], key: Callable[[str], str]) -> list[str]:
+def _one_spelling(cells: Sequence[str], key: Callable[[str], str]) -> Sequence[str]:
     """The cells, with each name spelled as it first was."""
     first: dict[str, str] = {}
     spelling = {cell: first.setdefault(key(cell), plain(cell)) for cell in dict.fromkeys(cells)}
+    if all(map(str.__eq__, spelling, spelling.values())):
+        return cells
     return list(map(spelling.__getitem__, cells))
 
 
@@ -177,7 +179,7 @@ def _image_fields(columns: Columns, images: Sequence[str]) -> dict[str, dict[str
 def _records(
     images: Sequence[str],
     given: dict[str, dict[str, list[_Entry]]],
-    taken: dict[tuple[str, str], float],
+    taken: dict[str, dict[str, float]],
     fields: dict[str, dict[str, str]],
 ) -> tuple[ImageRecord, ...]:
     """Equal answers share their objects, which keeps a million labels small and quick."""
@@ -189,15 +191,9 @@ def _records(
             merged.setdefault((question, method), []).extend(keywords)
         return tuple(KeywordSet(q, frozenset(found), m) for (q, m), found in merged.items())
 
-    return tuple(
-        ImageRecord(
-            image,
-            tuple(
-                Annotation(annotator, (), keyword_sets(*entries), taken.get((image, annotator)))
-                for annotator, entries in given.pop(image, {}).items()
-            ),
-            fields=fields.get(image, {}),
-        )
-        for image in dict.fromkeys(images)
-        if image
-    )
+    records = []
+    for image in filter(None, dict.fromkeys(images)):
+        times, answers = taken.pop(image, {}), given.pop(image, {}).items()
+        works = [Annotation(n, (), keyword_sets(*entries), times.get(n)) for n, entries in answers]
+        records.append(ImageRecord(image, tuple(works), fields=fields.get(image, {})))
+    return tuple(records)

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -22,14 +22,16 @@ _NOT_A_ROW = re.compile(r"```\w*|sep=.?", re.IGNORECASE)
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """A header as it was written, and the rows below it, which are read as they are asked for.
-
-    Cells are stripped, blank rows are left out, and no row is shorter than the header.
-    """
+    """A header as it was written, and the rows below it, which are read once, as asked for."""
 
     path: Path
     header: tuple[str, ...]
-    rows: Iterator[Row]
+    raw_rows: Iterator[Row]
+
+    @property
+    def rows(self) -> Iterator[Row]:
+        """With cells stripped, blank rows left out, and no row shorter than the header."""
+        return tidy_rows(self.raw_rows, len(self.header))
 
 
 def column_key(name: str) -> str:
@@ -47,17 +49,16 @@ def read_rows(path: Path, *, names: Collection[str] = ()) -> Table:
     The header is the first row that fills the columns in common use, or the first such row with
     one of `names`. Raises `InputError`, also while the rows are read.
     """
-    rows = read_cells(path)
-    sample = list(islice(rows, _SAMPLE_ROWS))
+    rows = raw_rows(path)
+    sample = list(islice(tidy_rows(rows), _SAMPLE_ROWS))
     if not sample:
         raise InputError(f"{path}: the file is empty")
     start = _header_position([cells for _, cells in sample], {column_key(name) for name in names})
-    header = tuple(sample[start][1])
-    return Table(path, header, _padded(chain(sample[start + 1 :], rows), len(header)))
+    return Table(path, tuple(sample[start][1]), chain(sample[start + 1 :], rows))
 
 
-def read_cells(path: Path) -> Iterator[Row]:
-    """Every row that is not blank, for files that need no header."""
+def raw_rows(path: Path) -> Iterator[Row]:
+    """Every row as it stands."""
     csv.field_size_limit(MAX_CELL_CHARACTERS)
     line = 0
     try:
@@ -67,11 +68,8 @@ def read_cells(path: Path) -> Iterator[Row]:
             reader = csv.reader(
                 chain(sample, file), delimiter=separator, skipinitialspace=True, strict=True
             )
-            for row in reader:
-                line = reader.line_num
-                cells = list(map(str.strip, row))
-                if any(cells) and not (len(cells) < 3 and _is_decoration(cells)):
-                    yield line, cells
+            for cells in reader:
+                yield (line := reader.line_num), cells
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: the text is not UTF-8; save it as 'CSV UTF-8'") from error
     except csv.Error as error:
@@ -80,6 +78,14 @@ def read_cells(path: Path) -> Iterator[Row]:
         ) from error
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}") from error
+
+
+def tidy_rows(rows: Iterable[Row], width: int = 0) -> Iterator[Row]:
+    """The rows that are not blank, with their cells stripped and padded to `width`."""
+    for line, row in rows:
+        cells = list(map(str.strip, row))
+        if any(cells) and not _is_decoration(cells):
+            yield line, cells + [""] * (width - len(cells))
 
 
 def _is_decoration(cells: list[str]) -> bool:
@@ -106,10 +112,3 @@ def _header_position(rows: list[list[str]], names: set[str]) -> int:
     wide = [at for at, columns in enumerate(filled) if len(columns) > 1 and columns >= common]
     named = [at for at in wide if not names.isdisjoint(map(column_key, rows[at]))]
     return next(chain(named, wide), 0)
-
-
-def _padded(rows: Iterator[Row], width: int) -> Iterator[Row]:
-    for row in rows:
-        if len(row[1]) < width:
-            row[1].extend([""] * (width - len(row[1])))
-        yield row

@@ -6,7 +6,7 @@ from annograde.core import InputError, Keyword
 
 from ._cells import as_keyword, plain
 from ._columns import KEYWORD, QUESTION
-from ._rows import Row, column_key, read_cells
+from ._rows import Row, column_key, raw_rows, tidy_rows
 
 _LISTED = (*KEYWORD, "vocabulary", "name", "word", "path")
 _VARIANT = (
@@ -76,7 +76,7 @@ def _header_and_rows(
     path: Path, names: tuple[str, ...], least: int = 1
 ) -> tuple[list[str], list[Row]]:
     """Split at the header. A keyword such as "label" further down a plain list is not one."""
-    rows = [row for row in read_cells(path) if not row[1][0].startswith("# ")]
+    rows = [row for row in tidy_rows(raw_rows(path)) if not row[1][0].startswith("# ")]
     for at, (_, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
         header = [column_key(cell) for cell in cells]
         known = sum(key in names for key in header)
