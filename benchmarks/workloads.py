@@ -27,7 +27,7 @@ def scenes(coco: Path) -> Iterator[Scene]:
 
 
 def enlarged(scene: Scene, size: tuple[int, int]) -> Scene:
-    """The scene at a camera's size, with sensor noise so that its file is as heavy as a camera's."""
+    """The scene at a camera's size, with noise so that its file is as heavy as a camera's."""
     pixels, rings = scene
     large = cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC).astype(np.int16)
     large += np.random.default_rng(0).integers(-6, 7, (*large.shape[:2], 1), dtype=np.int16)

@@ -126,7 +126,8 @@ def _as_array(picture: Image.Image) -> Pixels:
     pixels = np.empty((height, width, 3), np.uint8)
     rows = _STRIP_PIXELS // width + 1
     for top in range(0, height, rows):
-        pixels[top : top + rows] = picture.crop((0, top, width, min(top + rows, height)))
+        strip = picture.crop((0, top, width, min(top + rows, height)))
+        pixels[top : top + rows] = np.asarray(strip)
     return pixels
 
 

@@ -78,7 +78,7 @@ def _keywords(
 ) -> list[Any]:
     """An answer by each method. A mistaken answer describes another picture."""
     traits, subject, tags = (
-        others[random.integers(len(others) // 2)] if random.random() < rate else photograph
+        others[int(random.integers(len(others) // 2))] if random.random() < rate else photograph
         for _ in range(3)
     )
     typed = sorted({label for label, _ in tags.objects} | {tags.subject[-1]})

@@ -82,7 +82,7 @@ def _coins() -> list[Photograph]:
     inside = ndimage.binary_fill_holes(segmentation.watershed(filters.sobel(pixels), seeds) == 2)
     contours = measure.find_contours(ndimage.binary_opening(inside, iterations=3))
     rings = [measure.approximate_polygon(c, 0.6)[:-1, ::-1] + 0.5 for c in contours if len(c) > 80]
-    cuts = []
+    cuts: list[Photograph] = []
     for top, bottom, split in zip(_COIN_ROWS, _COIN_ROWS[1:], _COIN_SPLITS, strict=False):
         for left, right in ((0, split), (split, pixels.shape[1])):
             corner, end = (left, top), (right, bottom)
