@@ -15,7 +15,7 @@ from annograde._pipeline import problems_of, score_images
 from annograde._score import to_push
 from annograde._settings import ScoreSettings
 from annograde.connectors.label_studio import LabelStudioProject
-from annograde.core import AnnogradeError, ImageResult, counted, one_line
+from annograde.core import AnnogradeError, ImageResult, ServerError, counted, one_line
 
 from ._changes import Changes
 from ._hook import Filter
@@ -89,8 +89,9 @@ class Follower:
                 self._report(error)
                 pause = min(2 * pause or POLL_SECONDS, LONGEST_PAUSE_SECONDS)
                 self._stopping.wait(pause)
-                # Images that could not be had meanwhile deserve another try.
-                self._sweep_at = 0.0
+                if isinstance(error, ServerError):
+                    # Images that could not be had meanwhile deserve another try.
+                    self._sweep_at = 0.0
                 continue
             if self._error:
                 self.say(logging.INFO, "working again")
@@ -114,10 +115,9 @@ class Follower:
             self._sweep_started = started
         if self._nudged.is_set() or time.monotonic() >= self._look_at:
             self._look()
-        if self._fresh:
-            _take(self._fresh, _SCORED_AT_ONCE, self._score)
-        elif self._backlog:
-            _take(self._backlog, _SCORED_AT_ONCE, self._score)
+        if self._fresh or self._backlog:
+            # One at a time after an error, to find out whether a single task is to blame.
+            _take(self._fresh or self._backlog, 1 if self._error else _SCORED_AT_ONCE, self._score)
         elif self._unchecked:
             _take(self._unchecked, _CHECKED_AT_ONCE, self._check)
         if self._sweep_started is not None and not (self._unchecked or self._backlog):
@@ -135,7 +135,7 @@ class Follower:
             self._fresh |= self._outdated(changed)
             _drop(self._unchecked, changed)
         interval = POLL_SECONDS_WITH_WEBHOOK if self.secret else POLL_SECONDS
-        self._look_at = started + min(max(interval, _REST_FACTOR * took), LONGEST_PAUSE_SECONDS)
+        self._look_at = started + max(interval, min(_REST_FACTOR * took, LONGEST_PAUSE_SECONDS))
 
     def _check(self, ids: Sequence[int]) -> None:
         self._backlog |= self._outdated(ids)
@@ -179,13 +179,17 @@ class Follower:
 
 
 def _take(ids: Ids, most: int, handle: Callable[[Sequence[int]], None]) -> None:
-    """Handle the first few. If that fails they go to the back, and do not block the others."""
+    """Handle the first few. If that fails they go to the back, and do not block the others.
+
+    A task that fails by itself, and not for want of the server, is left to the next sweep.
+    """
     batch = list(islice(ids, most))
     try:
         handle(batch)
-    except Exception:
+    except Exception as error:
         _drop(ids, batch)
-        ids |= dict.fromkeys(batch)
+        if len(batch) > 1 or isinstance(error, ServerError):
+            ids |= dict.fromkeys(batch)
         raise
     _drop(ids, batch)
 

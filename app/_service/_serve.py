@@ -9,14 +9,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from annograde._job import Job
 from annograde._settings import ScorerChoice, ScoreSettings
+from annograde._workers import open_workers
 from annograde.connectors.label_studio import LabelStudioProject, ProjectAddress
-from annograde.core import AnnogradeError, InputError, MissingExtraError, ReadOptions
+from annograde.core import AnnogradeError, Box, InputError, MissingExtraError, ReadOptions
 
 from ._follower import Follower, log
 from ._hook import Filter, Hook
 
 _SHUTDOWN_SECONDS = 8
+_WARM_UP_SECONDS = 240
 
 
 def serve(
@@ -72,11 +75,13 @@ def serve(
         threads = [threading.Thread(target=web.run, args=[[listener]], daemon=True)]
         threads += [threading.Thread(target=f.run, daemon=True) for f in followers.values()]
         log.info("listening on %s, port %d", *listener.getsockname()[:2])
+        _warm_up(settings)
         for follower in followers.values():
             _subscribe(follower, public_url)
         for thread in threads:
             thread.start()
-        stop.wait()
+        while not stop.wait(_WARM_UP_SECONDS):
+            _warm_up(settings)
         web.should_exit = True
         threads += [_leave(follower) for follower in followers.values()]
         deadline = time.monotonic() + _SHUTDOWN_SECONDS
@@ -97,6 +102,14 @@ def _open(addresses: Sequence[str], options: ReadOptions) -> list[LabelStudioPro
     for project in projects:
         project.tab_filters()  # Refuses a tab that does not exist.
     return projects
+
+
+def _warm_up(settings: ScoreSettings) -> None:
+    """Load the model before an annotation needs it, and keep idle workers from retiring."""
+    picture = b"P5 32 32 255\n" + bytes(range(256)) * 4
+    job = Job(picture, None, [Box(8, 8, 16, 16)], settings.built_in, {})
+    with open_workers(settings) as workers, suppress(AnnogradeError):
+        workers.run([job] * workers.count)
 
 
 def _subscribe(follower: Follower, public_url: str | None) -> None:

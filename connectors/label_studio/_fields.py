@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 from statistics import fmean
 from typing import Any
 
-from annograde.core import FIELD_PREFIX, ImageResult, RegionResult
+from annograde.core import FIELD_PREFIX, Bounds, ImageResult, RegionResult, Size, one_line
 
 from ._geometry import Json
 
@@ -73,11 +73,25 @@ def _counted(image: ImageResult) -> list[RegionResult]:
 
 def _worst(images: Sequence[ImageResult]) -> str | None:
     """A line that tells the reviewer which flagged region is worst, and why."""
-    flagged = [r for image in images for r in image.regions if r.best and r.flagged]
+    flagged = [
+        (i, r) for i, image in enumerate(images) for r in image.regions if r.best and r.flagged
+    ]
     if not flagged:
-        return next((image.failure for image in images if image.failure), None)
-    worst = min(flagged, key=lambda result: result.quality or 0.0)
-    region, work = worst.region, worst.annotation
-    name = region.label or region.shape.kind
+        return next((one_line(image.failure) for image in images if image.failure), None)
+    index, worst = min(flagged, key=lambda pair: pair[1].quality or 0.0)
+    region, record = worst.region, images[index].record
+    words = [f"{worst.reason or worst.grade}: {region.label or region.shape.kind}"]
+    if record.size and not record.relative and worst.quality is not None:
+        words.append(f"at {_place(region.shape.bounds, record.size)}")
+    if len(images) > 1:
+        words.append(f"in {record.name}")
     more = f"; {len(flagged) - 1} more flagged" if len(flagged) > 1 else ""
-    return f"{worst.reason or worst.grade}: {name} ({region.id}) by {work.annotator}{more}"
+    return one_line(f"{' '.join(words)} ({region.id}) by {worst.annotation.annotator}{more}")
+
+
+def _place(bounds: Bounds, size: Size) -> str:
+    """The ninth of the image in which a region's centre lies."""
+    left, top, right, bottom = bounds.clipped(size)
+    across = ("left", "", "right")[min(int(1.5 * (left + right) / size[0]), 2)]
+    down = ("top", "", "bottom")[min(int(1.5 * (top + bottom) / size[1]), 2)]
+    return f"{down} {across}".strip() or "centre"

@@ -1,9 +1,9 @@
 """Requests that are tried again, with back-off, while the other side is busy or away."""
 
 import random
-import time
 from collections.abc import Callable, Sequence
 from functools import cache
+from time import sleep
 from typing import Any, TypeVar
 
 import httpx
@@ -34,7 +34,7 @@ def retried(attempt: Callable[[], T], waits: Sequence[float]) -> T:
                 wait = max(wait, min(float(asked), _LONGEST_RETRY_AFTER))
         except _TRANSIENT:
             pass
-        time.sleep(wait * random.uniform(1, 1.25))
+        sleep(wait * random.uniform(1, 1.25))
     return attempt()
 
 

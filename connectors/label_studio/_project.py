@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
 
 from annograde.core import (
@@ -115,16 +115,18 @@ class LabelStudioProject:
 
         ids = self._needing(change, self._each(list(outcomes), "Comparing", progress))
         ids.sort(key=lambda task_id: outcomes[task_id].urgency)
-        writer = Writer(self.tasks, change, self._skips_finish)
-        # The tab comes as soon as its columns exist, so that review can start during a long push.
-        written, problems = writer.write(ids[:1], "Pushing", no_progress)
-        notes = self._save_tab(results)
-        more, later = writer.write(ids[1:], "Pushing", progress)
+        tab_notes = cache(partial(self._save_tab, results))
+
+        def advance(done: int) -> None:
+            progress("Pushing", done, len(ids))
+            if done:
+                tab_notes()  # Its columns now exist, and review can start during a long push.
+
+        written, problems = Writer(self.tasks, change, self._skips_finish).write(ids, advance)
+        notes = tab_notes()
         if moved_on:
-            notes.append(
-                f"{counted(len(moved_on), 'task')} changed meanwhile; run again for those."
-            )
-        return WriteReport(written + more, len(outcomes) - len(ids), (*problems, *later), (*notes,))
+            notes += (f"{counted(len(moved_on), 'task')} changed meanwhile; run again for those.",)
+        return WriteReport(written, len(outcomes) - len(ids), problems, notes)
 
     def clean(self, progress: Progress = no_progress) -> WriteReport:
         """Remove our fields, tabs and webhook from the whole project, whichever tab is named."""
@@ -133,8 +135,8 @@ class LabelStudioProject:
         ours = {t["id"]: bool(without_ours(t)) for t in self._every_task("Reading", progress)}
         ids = [task_id for task_id, has_ours in ours.items() if has_ours]
         writer = Writer(self.tasks, without_ours, self._skips_finish)
-        written, problems = writer.write(ids, "Cleaning", progress)
-        return WriteReport(written, len(ours) - len(ids), tuple(problems))
+        written, problems = writer.write(ids, lambda done: progress("Cleaning", done, len(ids)))
+        return WriteReport(written, len(ours) - len(ids), problems)
 
     def _every_task(self, stage: str, progress: Progress) -> Iterator[Json]:
         done = 0
@@ -199,10 +201,10 @@ class LabelStudioProject:
             if change(task) or (details_of(task) and counter_repairs(task, self._skips_finish))
         ]
 
-    def _save_tab(self, results: Push) -> list[str]:
+    def _save_tab(self, results: Push) -> tuple[str, ...]:
         tab = REVIEW if REVIEW.field in results.image_fields else DISAGREEMENT
         # A tab that filters on a column which no task has shows the project as empty.
         if not any(tab.field in image.fields for image in results.images):
-            return []
+            return ()
         tab_id = ensure_tab(self._server, self.address.project, tab)
-        return [f"{tab.title}: {self.address}/data?tab={tab_id}"]
+        return (f"{tab.title}: {self.address}/data?tab={tab_id}",)

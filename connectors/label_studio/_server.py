@@ -48,7 +48,9 @@ class Server(httpx.Client):
         self.url = url
         self._has_answered = False
         try:
-            self.sdk = LabelStudio(base_url=url, api_key=token, httpx_client=self, max_retries=0)
+            self.sdk = LabelStudio(  # type: ignore[no-untyped-call]
+                base_url=url, api_key=token, httpx_client=self, max_retries=0
+            )
         except ApiError as error:
             raise ServerError(f"the token in {TOKEN_VARIABLE} has expired") from error
 

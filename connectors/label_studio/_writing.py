@@ -10,7 +10,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from annograde.core import Problem, Progress
+from annograde.core import Problem
 
 from ._geometry import Json
 from ._listing import Listing
@@ -50,16 +50,16 @@ class Writer:
     skips_finish: bool
 
     def write(
-        self, ids: Sequence[int], stage: str, progress: Progress
-    ) -> tuple[int, list[Problem]]:
+        self, ids: Sequence[int], advance: Callable[[int], None]
+    ) -> tuple[int, tuple[Problem, ...]]:
         """Bring these tasks to their wanted state, in order. Returns how many were changed."""
         writes: Counter[int] = Counter()
         failures: dict[int, str] = {}
-        self._settle(ids, writes, failures, lambda done: progress(stage, done, len(ids)))
+        self._settle(ids, writes, failures, advance)
         # An update that began before one of our writes can end after our check of it.
         undone = [task["id"] for task in self.listing.these(list(writes)) if self._patch(task)]
         self._settle([i for i in undone if i not in failures], writes, failures, lambda done: None)
-        problems = [Problem(f"task {task_id}", cause) for task_id, cause in failures.items()]
+        problems = tuple(Problem(f"task {task_id}", cause) for task_id, cause in failures.items())
         return len(writes.keys() - failures.keys()), problems
 
     def _settle(

@@ -5,6 +5,7 @@ under `TOOLS` once migrated, so only the first start is slow.
 """
 
 import io
+import json
 import os
 import re
 import shutil
@@ -13,6 +14,7 @@ import subprocess
 import tempfile
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import httpx
@@ -21,10 +23,11 @@ from PIL import Image
 
 from annograde.core import Box, written_whole
 from support.processes import TOOLS, free_port, listening, running, wait_for
-from support.scenes import SIZE, scene
+from support.scenes import SIZE, outline, scene
 
 OWNER, PASSWORD = "owner@example.com", "test-password"
 TOKEN = "0123456789abcdef0123456789abcdef01234567"
+REVIEW_TAB = "Review (annograde)"
 CONFIG = """<View>
   <PolygonLabels name="outline" toName="img"><Label value="disc"/></PolygonLabels>
   <RectangleLabels name="box" toName="img"><Label value="disc"/></RectangleLabels>
@@ -34,6 +37,10 @@ CONFIG = """<View>
   </Choices>
   <Choices name="review" toName="img"><Choice value="Looks fine" alias="fine"/></Choices>
 </View>"""
+
+GOOD = outline()
+ASTRAY = outline(shift=145)
+"""Mostly outside the frame, and so flagged whatever the learned scorer makes of it."""
 
 _PROGRAM = TOOLS / "label-studio" / "bin" / "label-studio"
 _SAVED = TOOLS / "label-studio-databases"
@@ -94,6 +101,7 @@ class LabelStudio:
         body = {"title": "Test project", "label_config": config, **settings}
         return Project(self, self.api("POST", "/api/projects/", body)["id"])
 
+    @cached_property
     def personal_token(self):
         """Log in and make the owner's personal access token. There can be only one."""
         with httpx.Client(base_url=self.url, timeout=60) as session:
@@ -111,6 +119,11 @@ class LabelStudio:
         page.fill("#password", PASSWORD)
         page.press("#password", "Enter")
         page.wait_for_url(lambda url: "/user/login" not in url)
+
+
+def ours(task):
+    """The keys of a task's data that start as ours do."""
+    return {key: value for key, value in task["data"].items() if key.startswith("ag_")}
 
 
 @dataclass
@@ -156,10 +169,24 @@ class Project:
         listed = self.server.api("GET", "/api/tasks/", project=self.id, **query)["tasks"]
         return {task["id"]: task for task in listed}
 
+    def export(self, kind="JSON"):
+        """The file that the Export button gives."""
+        query = {"exportType": kind, "download_all_tasks": True}
+        url = f"{self.server.url}/api/projects/{self.id}/export"
+        return _CLIENT.get(url, params=query).raise_for_status().content
+
+    def stored(self):
+        """All that the server holds on each task, by id, less the time of its last change."""
+        return {task["id"]: task | {"updated_at": None} for task in json.loads(self.export())}
+
     def tabs(self):
         """The ids of the saved tabs, by title."""
         views = self.server.api("GET", "/api/dm/views/", project=self.id)
         return {view["data"]["title"]: view["id"] for view in views}
+
+    def in_review(self):
+        """The ids of the tasks in our review tab, in its order."""
+        return list(self.tasks(view=self.tabs()[REVIEW_TAB]))
 
     def webhooks(self):
         return self.server.api("GET", "/api/webhooks/", project=self.id)

@@ -1,0 +1,279 @@
+"""`annograde serve` against the real server."""
+
+import json
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+import annograde
+from annograde._service import _follower
+from annograde.connectors.label_studio import SECRET_HEADER, _http, task_id
+from support.label_studio import ASTRAY, GOOD, TOKEN, choices, ours, png, region
+from support.processes import free_port, listening, wait_for
+from support.scenes import outline
+from support.service import service
+from support.web import proxy, site
+
+
+def until(project, task, condition):
+    """Wait until our fields on a task meet a condition."""
+    wait_for(lambda: condition(ours(project.tasks()[task])), what=f"a change to task {task}")
+
+
+def flagged(count):
+    return lambda fields: fields.get("ag_flagged") == count
+
+
+@contextmanager
+def in_thread(address, webhook=False, **options):
+    """The service in this process, where its intervals can be changed. Gives its health."""
+    stop, port = threading.Event(), free_port()
+    url = f"http://127.0.0.1:{port}"
+    options |= {"port": port, "stop": stop, "workers": 0, "public_url": url if webhook else None}
+    with ThreadPoolExecutor(1) as pool:
+        served = pool.submit(annograde.serve, address, **options)
+        try:
+            wait_for(lambda: served.done() or listening(port))
+            wait_for(lambda: httpx.get(f"{url}/health").json()["projects"][0]["caught_up"])
+            yield lambda: httpx.get(f"{url}/health")
+        finally:
+            stop.set()
+            served.result()
+
+
+@pytest.fixture
+def only_webhooks(monkeypatch):
+    monkeypatch.setattr(_follower, "POLL_SECONDS_WITH_WEBHOOK", 3600)
+
+
+@pytest.mark.parametrize("webhook", [True, False], ids=["webhook", "polling"])
+def test_follows_every_kind_of_change(label_studio, only_webhooks, webhook):
+    project = label_studio.project()
+    (backlog,) = project.add_drawn(ASTRAY)
+    predicted = {"predictions": [{"model_version": "m", "result": [region(GOOD)]}]}
+    task, converted = project.add(
+        *({"data": {"image": project.image()}} | k for k in ({}, predicted))
+    )
+
+    with in_thread(project.address, webhook, accept_choice="fine"):
+        assert project.in_review() == [backlog]
+
+        annotation = project.submit(task, project.work(region(ASTRAY)))
+        until(project, task, flagged(1))
+        label_studio.api("PATCH", f"/api/annotations/{annotation}/", {"result": [region(GOOD)]})
+        until(project, task, flagged(0))
+        label_studio.api("DELETE", f"/api/annotations/{annotation}/")
+        until(project, task, lambda fields: not fields)
+
+        (imported,) = project.add_drawn(GOOD)
+        until(project, imported, flagged(0))
+        for action, wanted in [
+            ("predictions_to_annotations", bool),
+            ("delete_tasks_annotations", lambda f: not f),
+        ]:
+            body = {"selectedItems": {"all": False, "included": [converted]}}
+            label_studio.api("POST", "/api/dm/actions/", body, id=action, project=project.id)
+            until(project, converted, wanted)
+
+        project.submit(backlog, project.work(choices("fine", name="review"), by="Rae"))
+        wait_for(lambda: not project.in_review())
+
+
+def test_its_own_writes_and_a_restart_cause_no_more_work(label_studio, monkeypatch):
+    monkeypatch.setattr(_follower, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(_follower, "_REST_FACTOR", 0)
+    project = label_studio.project()
+    project.add_drawn(GOOD, ASTRAY)
+
+    with proxy(label_studio.url) as relay:
+        address = f"{relay.url}/projects/{project.id}"
+        with in_thread(address):
+            seen = len(relay.requests)
+            wait_for(lambda: len(relay.requests) > seen + 10, what="further looks")
+        assert sum(request.method == "PATCH" for request in relay.requests) == 2
+        relay.requests.clear()
+        with in_thread(address):
+            pass
+
+    assert all(r.method == "GET" and r.path.startswith("/api/") for r in relay.requests)
+
+
+def test_loses_nothing_to_an_outage(label_studio, monkeypatch, caplog):
+    monkeypatch.setattr(_http, "sleep", lambda seconds: None)
+    project = label_studio.project()
+    (task,) = project.add({"data": {"image": project.image()}})
+
+    with (
+        proxy(label_studio.url) as relay,
+        in_thread(f"{relay.url}/projects/{project.id}") as health,
+    ):
+        relay.answer = lambda request: None
+        project.submit(task, project.work(region(GOOD)))
+        wait_for(lambda: health().status_code == 503)
+        assert "cannot be reached" in health().json()["projects"][0]["error"]
+
+        relay.answer = relay.forward
+        until(project, task, flagged(0))
+        wait_for(lambda: health().status_code == 200)
+
+    assert sum("cannot be reached" in line for line in caplog.messages) == 1
+
+
+def test_a_sweep_tries_a_missing_image_again(label_studio, monkeypatch):
+    monkeypatch.setattr(_follower, "SWEEP_SECONDS", 0.5)
+    project = label_studio.project()
+    data = {"image": project.image().replace("scene", "late")}
+    (task,) = project.add({"data": data, "annotations": [project.work(region(GOOD))]})
+
+    with in_thread(project.address):
+        assert list(ours(project.tasks()[task])) == ["ag_worst"]
+        project.image("late.png", png())
+        until(project, task, lambda fields: "ag_worst" not in fields and flagged(0)(fields))
+
+
+def test_a_task_that_breaks_the_pipeline_does_not_hold_up_the_others(label_studio, monkeypatch):
+    project = label_studio.project()
+    ids = project.add_drawn(GOOD, GOOD, GOOD)
+    score_images = _follower.score_images
+
+    def break_on_first(records, settings):
+        assert ids[0] not in map(task_id, records)
+        return score_images(records, settings)
+
+    monkeypatch.setattr(_follower, "score_images", break_on_first)
+    monkeypatch.setattr(_follower, "POLL_SECONDS", 0.05)
+    with in_thread(project.address):
+        assert [bool(ours(task)) for task in project.tasks().values()] == [False, True, True]
+
+
+def test_keeps_to_the_tab_in_its_address(label_studio):
+    project = label_studio.project()
+    outside, inside = project.add_drawn(GOOD, GOOD)
+    test = {"filter": "filter:tasks:id", "operator": "equal", "type": "Number", "value": inside}
+    settings = {"title": "One", "filters": {"conjunction": "and", "items": [test]}}
+    tab = label_studio.api("POST", "/api/dm/views/", {"project": project.id, "data": settings})
+
+    with in_thread(f"{project.address}?tab={tab['id']}"):
+        assert [bool(ours(project.tasks()[task])) for task in (outside, inside)] == [False, True]
+
+
+def test_the_hook_is_told_of_low_tasks_and_may_fail(label_studio, caplog):
+    project = label_studio.project()
+    _, low = project.add_drawn(GOOD, ASTRAY)
+    events = []
+
+    def hook(event):
+        events.append(event)
+        raise ValueError("no room")
+
+    with in_thread(project.address, hook=hook):
+        task = project.tasks()[low]
+
+    (event,) = events
+    (entry,) = event["regions"]
+    assert (event["task"], event["link"]) == (low, f"{project.address}?task={low}")
+    assert (entry["annotation"], entry["annotator"]) == (task["annotations"][0]["id"], "Ann")
+    assert task["data"]["ag_quality_min"] == round(event["quality_min"], 3)
+    assert any("the hook failed" in line and "no room" in line for line in caplog.messages)
+
+
+def test_the_hook_may_be_a_url_with_a_threshold(label_studio):
+    project = label_studio.project()
+    ids = project.add_drawn(GOOD, outline(grow=1.4))
+    good, loose = annograde.score(project.address, workers=0).regions.quality
+
+    with (
+        site(lambda request: (204, {}, b"")) as target,
+        in_thread(project.address, hook=f"{target.url}/low", hook_below=(good + loose) / 2),
+    ):
+        (request,) = target.requests
+
+    assert json.loads(request.body)["task"] == ids[1]
+    assert TOKEN not in repr(request)
+
+
+def test_the_command_serves_two_projects_and_stops_cleanly(label_studio, tmp_path):
+    first, second = label_studio.project(), label_studio.project()
+    (tmp_path / "rules.py").write_text(
+        "def note(event):\n    print('low', event['task'], flush=True)\n"
+    )
+    arguments = [first.address, second.address, "--hook", "rules:note"]
+
+    with service(tmp_path, *arguments, webhook=True) as running:
+        for project in (first, second):
+            (task,) = project.add_drawn(ASTRAY)
+            until(project, task, flagged(1))
+        (webhook,) = first.webhooks()
+        secret = webhook["headers"]
+
+        def post(url=webhook["url"], headers=secret, content=b"{}"):
+            return httpx.post(url, headers=headers, content=content).status_code
+
+        assert post() == post(content=b"not JSON") == 202
+        assert post(headers={}) == post(headers=second.webhooks()[0]["headers"]) == 401
+        assert post(f"{running.url}/webhook/0") == 404
+        assert post(content=bytes(2 << 20)) == 413
+        running.process.send_signal(signal.SIGINT)
+        assert running.process.wait(60) == 0
+
+    assert f"low {task}" in running.log()
+    assert running.log().splitlines()[-1].endswith("stopped")
+    assert TOKEN not in running.log()
+    assert secret[SECRET_HEADER] not in running.log()
+    (paused,) = first.webhooks()
+    assert (paused["is_active"], set(paused["actions"])) == (False, set(webhook["actions"]))
+    with in_thread(first.address, webhook=True):
+        (again,) = first.webhooks()
+    assert (again["id"], again["headers"], again["is_active"]) == (webhook["id"], secret, True)
+    annograde.clean(first.address)
+    assert (first.webhooks(), len(second.webhooks())) == ([], 1)
+
+
+def test_submissions_that_race_it_across_a_kill_end_right(label_studio, tmp_path):
+    project = label_studio.project(maximum_annotations=2)
+    ids = project.add_drawn(*[ASTRAY] * 24)
+    work = project.work(region(GOOD), by="Bob")
+
+    def submit_all():
+        for task in ids:
+            project.submit(task, work)
+            time.sleep(0.02)
+
+    with ThreadPoolExecutor(1) as annotator:
+        with service(tmp_path, project.address, webhook=True, caught_up=False) as running:
+            wait_for(lambda: ours(project.tasks()[ids[0]]))
+            submitted = annotator.submit(submit_all)
+            wait_for(lambda: project.tasks()[ids[8]]["total_annotations"] == 2)
+            running.process.kill()
+        with service(tmp_path, project.address, webhook=True):
+            submitted.result()
+            wait_for(lambda: all("ag_agreement" in t["data"] for t in project.tasks().values()))
+
+    tasks = project.tasks().values()
+    assert {(t["total_annotations"], t["is_labeled"]) for t in tasks} == {(2, True)}
+    assert annograde.score(project.address, push=True, workers=0).pushed.written == 0
+    assert len(project.webhooks()) == 1
+
+
+@pytest.mark.parametrize(
+    ("addresses", "options", "message"),
+    [
+        (["{url}/projects/1", "http://127.0.0.1:1/projects/2"], {}, "projects of one server"),
+        (["{url}/projects/1", "{url}/projects/1/data?tab=2"], {}, "named twice"),
+        (["{address}?tab=99999"], {}, "has no tab"),
+        (["{address}"], {"port": 99999}, "cannot listen"),
+        (["{address}"], {"public_url": "example.org"}, "must start with http"),
+        (["{address}"], {"hook": "nowhere:nothing"}, "no URL or module:function"),
+        (["{address}"], {"hook_below": 0.5}, "but no hook"),
+        (["{address}"], {"images": "."}, "not from --images"),
+    ],
+)
+def test_refuses(label_studio, addresses, options, message):
+    places = {"url": label_studio.url, "address": label_studio.project().address}
+    with pytest.raises(annograde.InputError, match=message):
+        annograde.serve([address.format(**places) for address in addresses], **options)
