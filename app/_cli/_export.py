@@ -94,12 +94,15 @@ def command(
 def summarise(result: annograde.ExportResult) -> None:
     """Print the totals, what each label lost, the reasons, and what the format changed."""
     say(result.summary())
+    kept_word, lost_word = (
+        ("sent", "unsent") if result.format == "label-studio" else ("kept", "lost")
+    )
     most_lost = sorted(result.labels.items(), key=lambda item: -item[1].lost / sum(item[1]))
     shown = most_lost if result.dry_run else most_lost[:_MOST_LABELS]
     table(
         "By label" if len(shown) == len(most_lost) else f"The {len(shown)} labels that lost most",
-        ("label", "kept", "lost", "share lost"),
-        ((label, kept, lost, f"{lost / (kept + lost):.0%}") for label, (kept, lost) in shown),
+        ("label", kept_word, lost_word, f"% {lost_word}"),
+        ((label, kept, lost, round(100 * lost / (kept + lost))) for label, (kept, lost) in shown),
     )
     reasons = Counter((entry.reason, entry.region_id is None) for entry in result.excluded)
     table(

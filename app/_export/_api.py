@@ -79,8 +79,8 @@ def export(
         raise InputError(f"{name} cannot mark regions to ignore; use coco, or another --drop")
     shares = None if split is None else as_shares(split)
     folder = None if out is None else Path(out).expanduser()
+    given = [] if isinstance(source, ScoreResult) else source_paths(source)
     if folder:
-        given = [] if isinstance(source, ScoreResult) else source_paths(source)
         check_folder(folder, EXPORT_FORMATS[name].entries, given)
     elif not dry_run:
         raise InputError("name the folder to write with --out")
@@ -98,7 +98,7 @@ def export(
         rehearse(plan)
         return _result(plan, dataset, folder, dry_run=True)
     result = _result(plan, dataset, folder, dry_run=False)
-    head = manifest_head(filters, split=shares, seed=seed)
+    head = manifest_head(filters, given, split=shares, seed=seed, reading=reading)
     write(plan, result, folder, head, link=link, progress=progress)
     return result
 
@@ -139,7 +139,7 @@ def _result(plan: Plan, dataset: Dataset, out: Path | None, *, dry_run: bool) ->
         labels=keyword_tallies(plan.verdicts) if plan.format == KEYWORDS else regions,
         splits=dict(sorted(Counter(s.split for s in samples if s.split).items())),
         excluded=[entry for verdict in plan.verdicts for entry in exclusions(verdict, plan.drop)],
-        changes=plan.chosen.changes,
+        changes=plan.chosen.changes,  # The writer goes on counting in it.
         notes=(*dataset.notes, *plan.notes),
         problems=(*dataset.problems, *problems_of(verdict.image for verdict in plan.verdicts)),
     )

@@ -1,14 +1,13 @@
 """The export's folder: it appears whole or not at all, and only our own files are replaced."""
 
 import hashlib
+import json
 import os
 import secrets
 import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-
-import orjson
 
 from annograde.connectors.files import MANIFEST, TOOL
 from annograde.core import InputError
@@ -60,7 +59,7 @@ def drafted(out: Path) -> Iterator[Path]:
 def _earlier_files(out: Path) -> dict[str, str | None]:
     """The files that an earlier export lists, with their checksums."""
     with suppress(OSError, ValueError, KeyError, TypeError):
-        manifest = orjson.loads((out / MANIFEST).read_bytes())
+        manifest = json.loads((out / MANIFEST).read_bytes())
         if manifest["tool"] == TOOL:
             return {**manifest["files"], MANIFEST: None}
     return {}

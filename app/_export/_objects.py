@@ -3,15 +3,27 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from annograde.agreement import consensus_region
 from annograde.connectors.files import ObjectPart
-from annograde.core import Area, ImageResult, Invalid, Polygon, RegionResult, read_shape
+from annograde.core import (
+    Area,
+    Box,
+    ImageResult,
+    Invalid,
+    Polygon,
+    RegionResult,
+    overlaps,
+    read_shape,
+)
 
 from ._filters import Candidate, Filters
 
 CONSENSUS = "consensus"
 """The annotator of a region that was fused from several."""
+
+_SAME_OBJECT_IOU = 0.7
 
 
 def candidate(image: ImageResult, result: RegionResult) -> Candidate:
@@ -45,7 +57,9 @@ def choose(
         else:
             chosen.append(first)
         passed_over += [(other, "another region stands for the object") for other in others]
-    return list(_with_parts_joined(chosen, passed_over)), passed_over
+    return list(
+        _with_parts_joined(_once_across_layers(chosen, passed_over), passed_over)
+    ), passed_over
 
 
 def _merit(pair: tuple[Candidate, bool]) -> tuple[float, ...]:
@@ -72,6 +86,28 @@ def _fused(best: Candidate, others: Sequence[Candidate]) -> Candidate:
     return replace(best, annotator=CONSENSUS, region=replace(best.region, shape=shape, label=label))
 
 
+def _once_across_layers(
+    chosen: list[Candidate], passed_over: list[tuple[Candidate, str]]
+) -> list[Candidate]:
+    """Of an object drawn in several FiftyOne fields, the outline rather than the box."""
+    layers = list({member.region.layer for member in chosen})
+    if len(layers) < 2:
+        return chosen
+    ranked = sorted(
+        (member for member in chosen if isinstance(member.region.shape, Area)),
+        key=lambda m: (m.region.hidden, m.shape == "box", -(m.quality or 0.0)),
+    )
+    boxes = [Box.from_bounds(member.region.shape.bounds) for member in ranked]
+    owners = [layers.index(member.region.layer) for member in ranked]
+    repeats = {}
+    for first, second in overlaps(boxes, above=_SAME_OBJECT_IOU, owners=owners):
+        if first not in repeats and ranked[first].label == ranked[second].label:
+            repeats[second] = ranked[second]
+    passed_over += [(member, "drawn in another field too") for member in repeats.values()]
+    gone = set(map(id, repeats.values()))
+    return [member for member in chosen if id(member) not in gone]
+
+
 def _with_parts_joined(
     chosen: Sequence[Candidate], passed_over: list[tuple[Candidate, str]]
 ) -> Iterator[Candidate]:
@@ -86,6 +122,6 @@ def _with_parts_joined(
     for group in groups.values():
         worst, *others = sorted((member for member, _ in group), key=lambda m: m.quality or 0.0)
         parts = tuple(part for _, polygon in group for part in polygon.parts)
-        joined = read_shape(lambda: Polygon(parts))  # noqa: B023 (called at once)
+        joined = read_shape(partial(Polygon, parts))
         passed_over += [(other, "joined with the other parts of its object") for other in others]
         yield replace(worst, region=replace(worst.region, shape=joined))

@@ -15,7 +15,8 @@ from annograde.connectors.files import (
 from annograde.core import Dataset, ImageResult, Progress, counted
 
 from ._filters import Filters
-from ._images import ImageFacts, examine, file_names
+from ._images import ImageFacts, examine
+from ._naming import file_names
 from ._selection import Verdict, select
 from ._splitting import assign_splits, existing_splits
 from ._threads import in_threads
@@ -24,7 +25,7 @@ KEYWORDS = "keywords"
 REJECTS = "label-studio"
 
 _YOLO_SHARES = (0.8, 0.2)
-_NO_IMAGE = ImageFacts("", has_turn=False)
+_NO_IMAGE = ImageFacts("", "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +53,9 @@ def make_plan(
     form = EXPORT_FORMATS[name]
 
     def checked(image: ImageResult) -> tuple[ImageResult, ImageFacts | None]:
-        return examine(image) if form.image_path(Sample(image, (), "")) else (image, None)
+        if form.image_path(Sample(image, (), "")):
+            return examine(image, common_formats_only=form.by_stem)
+        return image, None
 
     examined = in_threads(checked, images, "Checking images", progress)
     facts = [known or _NO_IMAGE for _, known in examined]
@@ -72,12 +75,12 @@ def make_plan(
         Sample(verdicts[at].image, verdicts[at].regions(filters.drop), names[at], splits[at])
         for at in written
     ]
-    turned = Counter("images turned upright" for at in written if facts[at].has_turn)
+    rewritten = Counter(why for at in written if (why := facts[at].rewrite))
     return Plan(
         name,
         filters.drop,
         verdicts,
-        TrainingSet(samples, _classes(dataset), turned),
+        TrainingSet(samples, _classes(dataset, form.first_class), rewritten),
         [facts[at] for at in written],
         tuple(_notes(dataset, samples, splits, filters, shares)),
     )
@@ -106,15 +109,16 @@ def _splits(
     return assign_splits(dataset.images, shares or _YOLO_SHARES, seed)
 
 
-def _classes(dataset: Dataset) -> dict[str, int]:
+def _classes(dataset: Dataset, first: int | None) -> dict[str, int]:
     """The source's class ids, then one for each undeclared label. No filter has a say in them."""
     drawn = {region.label for record in dataset.images for _, region in record.regions()}
     labels = {NAMELESS_CLASS} if drawn == {None} else {label for label in drawn if label}
+    undeclared = sorted(labels - dataset.classes.keys())
     free = count(max(dataset.classes.values(), default=0) + 1)
-    return {
-        **dataset.classes,
-        **dict(zip(sorted(labels - dataset.classes.keys()), free, strict=False)),
-    }
+    classes = {**dataset.classes, **dict(zip(undeclared, free, strict=False))}
+    if first is None:
+        return classes
+    return {label: n for n, label in enumerate(sorted(classes, key=classes.__getitem__), first)}
 
 
 def _notes(

@@ -43,6 +43,10 @@ class Verdict:
         return tuple(regions)
 
 
+_Entrant = tuple[Verdict, int, float]
+"""An image, the position of the region by which it is ranked, and that region's quality."""
+
+
 def select(images: Sequence[ImageResult], filters: Filters, form: ExportFormat) -> list[Verdict]:
     """A verdict for each image, in order."""
     labelled = any(region.label for image in images for _, region in image.record.regions())
@@ -109,14 +113,8 @@ def _judged(verdict: Verdict) -> Iterable[tuple[int, Candidate]]:
             yield at, member
 
 
-def _beyond_top(qualities: Sequence[float], share: float) -> list[int]:
-    """The positions of all but the best `share`, rounded so that at least one stays."""
-    ranked = sorted(range(len(qualities)), key=lambda at: -qualities[at])
-    return ranked[math.ceil(round(len(ranked) * share, 9)) :]
-
-
 def _rank_regions(verdicts: Sequence[Verdict], share: float) -> None:
-    by_label: dict[str | None, list[tuple[Verdict, int, float]]] = defaultdict(list)
+    by_label: dict[str | None, list[_Entrant]] = defaultdict(list)
     for verdict in verdicts:
         for at, member in _judged(verdict):
             by_label[member.label].append((verdict, at, member.quality or 0.0))
@@ -127,7 +125,7 @@ def _rank_images(verdicts: Sequence[Verdict], share: float) -> None:
     """Rank images by their worst region, each among those that share its rarest label."""
     judged = [(verdict, list(_judged(verdict))) for verdict in verdicts if not verdict.faults]
     images = Counter(label for _, members in judged for label in {m.label for _, m in members})
-    by_label: dict[str | None, list[tuple[Verdict, int, float]]] = defaultdict(list)
+    by_label: dict[str | None, list[_Entrant]] = defaultdict(list)
     for verdict, members in judged:
         if members:
             rarest = min((m.label for _, m in members), key=lambda name: (images[name], name or ""))
@@ -136,10 +134,17 @@ def _rank_images(verdicts: Sequence[Verdict], share: float) -> None:
     _fault_the_rest(by_label.values(), share)
 
 
-def _fault_the_rest(groups: Iterable[list[tuple[Verdict, int, float]]], share: float) -> None:
-    for group in groups:
-        for position in _beyond_top([quality for *_, quality in group], share):
-            verdict, at, _ = group[position]
+def _fault_the_rest(groups: Iterable[list[_Entrant]], share: float) -> None:
+    """Keep `share` of each group, at least one, and round so that the total is right too."""
+    ranked = [sorted(group, key=lambda entrant: -entrant[2]) for group in groups]
+    due = [round(len(group) * share, 9) for group in ranked]
+    kept = [max(math.floor(amount), 1) for amount in due]
+    short = [at for at, amount in enumerate(due) if amount > kept[at]]
+    short.sort(key=lambda at: (kept[at] - due[at], -ranked[at][kept[at]][2]))
+    for at in short[: max(math.ceil(round(sum(due), 6)) - sum(kept), 0)]:
+        kept[at] += 1
+    for group, count in zip(ranked, kept, strict=True):
+        for verdict, at, _ in group[count:]:
             verdict.faults[at] = f"not in the top {share * 100:g}%"
 
 

@@ -1,13 +1,12 @@
 """Carrying out a plan, and recording it in the manifest."""
 
 import hashlib
+import json
 from collections import deque
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-
-import orjson
 
 from annograde.connectors.files import EXPORT_FORMATS, MANIFEST, TOOL
 from annograde.core import InputError, ItemError, Progress
@@ -22,24 +21,24 @@ from ._threads import in_threads
 MANIFEST_VERSION = 1
 
 
-def manifest_head(filters: Filters, *, split: Sequence[float] | None, seed: int) -> dict[str, Any]:
+def manifest_head(filters: Filters, sources: Sequence[Path], **settings: Any) -> dict[str, Any]:
     """What the manifest says of the tool and the settings."""
     keep = filters.keep
     return {
         "tool": TOOL,
         "tool_version": version("annograde"),
         "format_version": MANIFEST_VERSION,
+        "sources": sources,
         "settings": {
             "min_quality": filters.min_quality,
             "keep_top": filters.keep_top,
             "min_agreement": filters.min_agreement,
-            "labels": filters.labels and sorted(filters.labels),
+            "labels": None if filters.labels is None else sorted(filters.labels),
             "annotators": None if filters.annotators is None else sorted(filters.annotators),
             "keep": keep and getattr(keep, "__qualname__", type(keep).__name__),
             "drop": filters.drop,
             "choose": filters.choose,
-            "split": split,
-            "seed": seed,
+            **settings,
         },
     }
 
@@ -95,8 +94,7 @@ def write(
             ],
             "files": files,
         }
-        options = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY
-        (draft / MANIFEST).write_bytes(orjson.dumps(manifest, option=options))
+        (draft / MANIFEST).write_text(json.dumps(manifest, indent=1, default=str))
 
 
 def _with_folder(path: Path) -> Path:

@@ -1,7 +1,9 @@
 from ._formats import EXPORT_FORMATS as EXPORT_FORMATS
 from ._labelme import ObjectPart as ObjectPart
 from ._locate import ImageFinder as ImageFinder
-from ._locate import path_steps as path_steps
+from ._names import folded as folded
+from ._names import path_steps as path_steps
+from ._names import suffix_of as suffix_of
 from ._samples import NAMELESS_CLASS as NAMELESS_CLASS
 from ._samples import ExportFormat as ExportFormat
 from ._samples import Sample as Sample

@@ -27,7 +27,6 @@ from ._samples import NAMELESS_CLASS, Output, Sample, TrainingSet
 from ._values import as_whole
 
 _DECIMALS = 4
-_LARGEST_ID = 2**53
 _OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
 
 
@@ -101,7 +100,7 @@ def _header(chosen: TrainingSet) -> Entry:
 
 def _ids(wanted: Sequence[int | None]) -> Iterable[int]:
     """The source's ids, if they are all distinct and above 0, which COCO's scoring needs."""
-    usable = [number for number in wanted if number and 0 < number < _LARGEST_ID]
+    usable = [number for number in wanted if number and number > 0]
     return usable if len(set(usable)) == len(wanted) else range(1, len(wanted) + 1)
 
 

@@ -13,7 +13,9 @@ _ALL = _AREAS | {"point", "line"}
 def _yolo(task: _yolo_writer.Task) -> ExportFormat:
     write = partial(_yolo_writer.write, task=task)
     entries = ("data.yaml", "images", "labels")
-    return ExportFormat(write, entries, _yolo_writer.image_path, _AREAS, crowds=False, by_stem=True)
+    return ExportFormat(
+        write, entries, _yolo_writer.image_path, _AREAS, crowds=False, by_stem=True, first_class=0
+    )
 
 
 EXPORT_FORMATS = {
@@ -32,6 +34,7 @@ EXPORT_FORMATS = {
         _coco_writer.image_path,
         _AREAS,
         by_stem=True,
+        first_class=1,
     ),
     "keywords": ExportFormat(_keywords_writer.write, ("keywords.csv",), lambda _: None, _ALL),
     "label-studio": ExportFormat(

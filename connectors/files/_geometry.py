@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from annograde.core import Area, Bits, Mask, Polygon, Size, Vertices, Window, rasterise
+from annograde.core import Area, Bits, Box, Mask, Polygon, Size, Vertices, Window, rasterise
 
 Parts = Sequence[Sequence[Vertices]]
 """As `Polygon.parts`: in each part, the outer ring and then its holes."""
@@ -50,7 +50,14 @@ def drawn_parts(polygon: Polygon) -> Parts:
 
 
 def parts_within(shape: Area, size: Size) -> Parts:
-    """The shape's rings, cut at the image's edge. A mask's rings follow its pixels exactly."""
+    """The shape's rings, cut at the image's edge. A mask's rings follow its pixels exactly.
+
+    A shape too thin to leave any ring is given its bounds.
+    """
+    return _cut_parts(shape, size) or [[Box.from_bounds(shape.bounds.clipped(size)).outline]]
+
+
+def _cut_parts(shape: Area, size: Size) -> Parts:
     if isinstance(shape, Mask):
         return _traced(*pixels(shape, size))
     parts = drawn_parts(shape) if isinstance(shape, Polygon) else [[shape.outline]]

@@ -36,7 +36,7 @@ from annograde.core import (
 )
 
 from ._image_files import EmbeddedImage
-from ._locate import path_steps
+from ._names import path_steps
 from ._values import as_flag, as_size, as_text, box_on_corners, other_keys
 
 _SHAPE_KEYS = frozenset({"label", "points", "shape_type", "mask", "line_color", "fill_color"})

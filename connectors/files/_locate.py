@@ -2,41 +2,31 @@
 
 import os
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from typing import NamedTuple
 
-from annograde.core import IMAGE_SUFFIXES, ImageRecord, LocalImage
+from annograde.core import IMAGE_SUFFIXES, ImageFile, ImageRecord, LocalImage
 
 from ._image_files import EmbeddedImage, UnclearImage
+from ._names import Steps, folded, path_steps, suffix_of, without_upload_prefix
 from ._splits import split_named
 from ._text import walk
 
-Steps = tuple[str, ...]
-
 _IMAGE_FOLDERS = ("images", "image", "imgs", "img", "jpegimages", "data", "upload")
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+_ONLY_IMAGES = ("images", "upload")
+_ANNOTATION_FOLDER = re.compile(r"ann|label|json|coco", re.IGNORECASE)
+_LOOKALIKE_FOLDER = re.compile(r"mask|label|annot|segment|thumb|preview|visual", re.IGNORECASE)
 
 
-def path_steps(name: str) -> Steps:
-    """The folders and file name in a path from any system, or in a web address."""
-    if re.match(r"[a-z][a-z0-9]+://[^\[\]]*$", name) and name.isascii():
-        name = unquote(urlsplit(name).path)
-    return tuple(step for step in re.split(r"[\\/]", name) if step not in ("", "."))
+class _Hit(NamedTuple):
+    """A file, and how many steps from the end of a name its path shares."""
 
-
-def without_upload_prefix(file_name: str) -> str:
-    """A file's name before Label Studio put eight hexadecimal digits in front of it."""
-    return _UPLOAD_PREFIX.sub("", file_name)
-
-
-def folded(name: str) -> str:
-    """The form in which Windows and macOS compare names."""
-    return unicodedata.normalize("NFC", name).casefold()
+    path: Path
+    length: int
 
 
 class _Listing:
@@ -49,26 +39,25 @@ class _Listing:
             self.names = set()
 
     @cached_property
-    def _aliases(self) -> dict[str, list[str]]:
-        aliases = defaultdict(list)
-        for name in self.names:
-            for alias in {folded(name), without_upload_prefix(folded(name))}:
-                aliases[alias].append(name)
-        return aliases
-
-    @cached_property
     def images(self) -> dict[str, list[str]]:
         """The image files by their stem."""
         by_stem = defaultdict(list)
         for name in self.names:
-            stem, dot, suffix = name.rpartition(".")
-            if f"{dot}{suffix}".lower() in IMAGE_SUFFIXES:
-                by_stem[stem].append(name)
+            if suffix_of(name) in IMAGE_SUFFIXES:
+                by_stem[name.rpartition(".")[0]].append(name)
         return by_stem
+
+    @cached_property
+    def _aliases(self) -> dict[str, list[str]]:
+        aliases = defaultdict(list)
+        for name in self.names:
+            for alias in {plain := folded(name), without_upload_prefix(plain)}:
+                aliases[alias].append(name)
+        return aliases
 
     def entry(self, name: str) -> str | None:
         """The entry of this name, or the only one that differs by case or an upload prefix."""
-        if name in self.names:
+        if name in self.names or name == "..":
             return name
         plain = without_upload_prefix(folded(name))
         found = self._aliases.get(folded(name)) or [
@@ -88,28 +77,27 @@ class ImageFinder:
     def attach(self, records: Sequence[ImageRecord], source: Path) -> tuple[ImageRecord, ...]:
         """The records of the annotation file `source`, each with its image where that is found.
 
-        All images come from one folder: of the usual places, the one that holds most of them.
+        All images come from one folder, so that a missing one is not replaced by a stranger.
         """
-        settled = [isinstance(r.file, LocalImage | EmbeddedImage) for r in records]
-        names = [path_steps(r.name) for r, done in zip(records, settled, strict=True) if not done]
-        sought = [r for r, done in zip(records, settled, strict=True) if not done]
-        split = records[0].split if records else None
-        best: list[tuple[Path, int] | None] = [None] * len(names)
-        roots = list(dict.fromkeys(self._roots(source.absolute(), split)))
-        searches = [(self._along, root) for root in roots]
-        searches += [(self._below, root) for root in roots if self._is_for_images(root)]
-        for search, root in searches:
-            if all(best):
-                break
-            found = [search(root, steps, split) if steps else None for steps in names]
-            if found.count(None) < best.count(None):
-                best = found
-        if not self._folder:
-            best = [_as_written(r.name) or hit for r, hit in zip(sought, best, strict=True)]
-        found_records = iter(_attached(sought, names, best))
-        return tuple(
-            r if done else next(found_records) for r, done in zip(records, settled, strict=True)
-        )
+        sought = {
+            at: path_steps(record.name) or ("",)
+            for at, record in enumerate(records)
+            if not isinstance(record.file, LocalImage | EmbeddedImage)
+        }
+        if not sought:
+            return tuple(records)
+        names = set(sought.values())
+        root, hits = self._search(names, Path(os.path.abspath(source)), records[0].split)  # noqa: PTH100
+        files = _unambiguous(hits, names)
+        attached = list(records)
+        for at, steps in sought.items():
+            record = records[at]
+            file = (None if self._folder else _as_written(record.name)) or files.get(steps)
+            if file is None and root:
+                file = UnclearImage(f"image file not found in {root}")
+            if isinstance(file, LocalImage) or record.file is None:
+                attached[at] = replace(record, file=file)
+        return tuple(attached)
 
     def beside(self, record: ImageRecord, source: Path) -> ImageRecord:
         """A LabelMe record with the image that it names, or else the one named as its file is.
@@ -117,39 +105,74 @@ class ImageFinder:
         Renaming both files leaves the old name inside. An embedded picture is always preferred.
         """
         folder, steps = source.absolute().parent, path_steps(record.name)
-        namesakes = self._listing(folder).images.get(source.stem, [])
-        hit = self._along(folder, steps, None)
-        if hit and hit[1] == len(steps):
-            path = hit[0]
+        suffix = suffix_of(record.name)
+        namesakes = [
+            name
+            for name in self._listing(folder).images.get(source.stem, ())
+            if suffix not in IMAGE_SUFFIXES or suffix_of(name) == suffix
+        ]
+        hit = self._along(folder, steps)
+        if hit and hit.length == len(steps):
+            path = hit.path
         elif len(namesakes) == 1:
             path, record = folder / namesakes[0], replace(record, name=namesakes[0])
         else:
             return record
         return record if record.file or self._folder else replace(record, file=LocalImage(path))
 
-    def _roots(self, source: Path, split: str | None) -> Iterator[Path]:
-        """The usual places, most likely first."""
+    def _search(
+        self, names: set[Steps], source: Path, split: str | None
+    ) -> tuple[Path | None, dict[Steps, _Hit]]:
+        """The first usual place that has a whole name, or else the one with most ends of names."""
+        for roots in self._places(source, split):
+            best: tuple[Path | None, dict[Steps, _Hit]] = (None, {})
+            for root in roots:
+                hits = {steps: hit for steps in names if (hit := self._along(root, steps))}
+                if any(hit.length == len(steps) for steps, hit in hits.items()):
+                    best = root, hits
+                    break
+                best = (root, hits) if len(hits) > len(best[1]) else best
+            for root in [best[0]] if best[0] else roots:
+                if root == self._folder or root.name.lower() in _ONLY_IMAGES:
+                    rest = names - best[1].keys()
+                    deeper = {s: hit for s in rest if (hit := self._below(root, s, split))}
+                    if deeper:
+                        return root, best[1] | deeper
+            if best[0]:
+                return best
+        return self._folder, {}
+
+    def _places(self, source: Path, split: str | None) -> Iterator[list[Path]]:
+        """Folders in order of likelihood: around the file, and then around its own folder."""
         near = source.parent
         for base in [self._folder] if self._folder else [near, near.parent]:
-            parents = [f for name in _IMAGE_FOLDERS for f in self._child(base, name)] + [base]
-            for parent in parents:
-                for own in self._own_folders(parent, source, split):
-                    yield from self._child(own, "images")
-                    yield own
-            yield from parents
+            usual = [folder for name in _IMAGE_FOLDERS for folder in self._child(base, name)]
+            roots = [own for parent in usual for own in self._named_after(parent, source)]
+            for parent in (*usual, base):
+                for own in self._split_folders(parent, source, split):
+                    roots += [*self._child(own, "images"), own]
+            roots += [base, *usual] if self._folder else usual
+            if base == near or _ANNOTATION_FOLDER.search(near.name):
+                roots += [base, *self._named_after(base, source)]
+            yield list(dict.fromkeys(roots))
 
-    def _own_folders(self, parent: Path, source: Path, split: str | None) -> list[Path]:
-        """Subfolders named after the annotation file, as `val2017` is after `instances_val2017`."""
+    def _named_after(self, parent: Path, source: Path) -> list[Path]:
+        """Subfolders named after the annotation file, as `default` is after `instances_default`."""
         words = source.stem.split("_")
-        names = ["_".join(words[start:]) for start in range(len(words))]
-        if split:
-            others = sorted(n for n in self._listing(parent).names if split_named(n) == split)
-            names += [source.parent.name] if source.parent.name in others else others
-        return [folder for name in names for folder in self._child(parent, name)]
+        names = ("_".join(words[start:]) for start in range(len(words)))
+        found = (folder for name in names for folder in self._child(parent, name))
+        return [folder for folder in found if not _LOOKALIKE_FOLDER.search(folder.name)]
 
-    def _is_for_images(self, root: Path) -> bool:
-        """Whether all that lies below a folder is this dataset's images."""
-        return root == self._folder or root.name.lower() in ("images", "upload")
+    def _split_folders(self, parent: Path, source: Path, split: str | None) -> list[Path]:
+        """The subfolder for a split. Of `val2014` and `val2017`, only one that the path names."""
+        if split is None:
+            return []
+        names = [name for name in self._listing(parent).names if split_named(name) == split]
+        if len(names) > 1:
+            names = [
+                name for name in names if name in (source.parent.name, *source.stem.split("_"))
+            ]
+        return [parent / name for name in sorted(names)]
 
     def _listing(self, folder: Path) -> _Listing:
         if folder not in self._listings:
@@ -157,62 +180,54 @@ class ImageFinder:
         return self._listings[folder]
 
     def _child(self, folder: Path, name: str) -> list[Path]:
-        entry = ".." if name == ".." else self._listing(folder).entry(name)
+        entry = self._listing(folder).entry(name)
         return [folder / entry] if entry else []
 
-    def _along(self, root: Path, steps: Steps, split: str | None) -> tuple[Path, int] | None:
-        """The longest end of the name that exists under `root`, and how many steps that has."""
+    def _along(self, root: Path, steps: Steps) -> _Hit | None:
+        """The longest end of the name that exists under `root`."""
         for start in range(len(steps)):
             found = [root]
             for step in steps[start:]:
                 if not (found := self._child(found[0], step)):
                     break
             else:
-                return found[0], len(steps) - start
+                return _Hit(found[0], len(steps) - start)
         return None
 
-    def _below(self, root: Path, steps: Steps, split: str | None) -> tuple[Path, int] | None:
-        """As `_along`, or else the only file at any depth whose path ends in the whole name."""
-        if direct := self._along(root, steps, split):
-            return direct
+    def _below(self, root: Path, steps: Steps, split: str | None) -> _Hit | None:
+        """The only file at any depth whose path ends in the whole name."""
         if root not in self._trees:
             self._trees[root] = defaultdict(list)
             for _, between, files in walk(root):
-                for name in files:
-                    if name[name.rfind(".") :].lower() in IMAGE_SUFFIXES:
-                        self._trees[root][name].append((*between, name))
+                for name in () if any(map(_LOOKALIKE_FOLDER.search, between)) else files:
+                    self._trees[root][without_upload_prefix(name)].append((*between, name))
         found = (
             path
-            for path in self._trees[root].get(steps[-1], ())
-            if path[-len(steps) :] == steps
+            for path in self._trees[root].get(without_upload_prefix(steps[-1]), ())
+            if steps[-1] in (path[-1], without_upload_prefix(path[-1]))
+            and path[-len(steps) : -1] == steps[:-1]
             and not (split and any(split_named(step) not in (None, split) for step in path[:-1]))
         )
         first = next(found, None)
-        return (root.joinpath(*first), len(steps)) if first and not next(found, None) else None
+        return _Hit(root.joinpath(*first), len(steps)) if first and not next(found, None) else None
 
 
-def _as_written(name: str) -> tuple[Path, int] | None:
+def _as_written(name: str) -> LocalImage | None:
     """An absolute path that exists on this machine."""
-    exists = name.startswith(os.sep) or name[1:2] == ":"
-    return (Path(name), len(name)) if exists and os.path.isfile(name) else None  # noqa: PTH113
+    absolute = name.startswith("/") or name[1:2] == ":"
+    return LocalImage(Path(name)) if absolute and os.path.isfile(name) else None  # noqa: PTH113
 
 
-def _attached(
-    records: Sequence[ImageRecord], names: list[Steps], hits: list[tuple[Path, int] | None]
-) -> tuple[ImageRecord, ...]:
-    """Give each record its file, unless the part of its name that matched fits another too."""
-    endings = Counter(steps[start:] for steps in set(names) for start in range(len(steps)))
-    claims = Counter(hit[0] for steps, hit in set(zip(names, hits, strict=True)) if hit)
-    attached = []
-    for record, steps, hit in zip(records, names, hits, strict=True):
-        if hit:
-            path, length = hit
-            whole = length >= len(steps)
-            shared = not whole and endings[steps[-length:]] > 1
-            if not shared and (claims[path] == 1 or (whole and path.name == steps[-1])):
-                record = replace(record, file=LocalImage(path))
-            elif record.file is None:
-                why = f"{path} could be this image or another; name their folder with --images"
-                record = replace(record, file=UnclearImage(why))
-        attached.append(record)
-    return tuple(attached)
+def _unambiguous(hits: dict[Steps, _Hit], names: set[Steps]) -> dict[Steps, ImageFile]:
+    """Each name's file, unless the part of the name that matched fits another name too."""
+    endings = Counter(steps[start:] for steps in names for start in range(len(steps)))
+    claims = Counter(hit.path for hit in hits.values())
+    files: dict[Steps, ImageFile] = {}
+    for steps, (path, length) in hits.items():
+        if length == len(steps):
+            certain = claims[path] == 1 or path.name == steps[-1]
+        else:
+            certain = claims[path] == 1 and endings[steps[-length:]] == 1
+        why = f"{path} could be this image or another; name their folder with --images"
+        files[steps] = LocalImage(path) if certain else UnclearImage(why)
+    return files

@@ -8,17 +8,19 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from annograde.core import Area, Box
+from annograde.core import Area, Box, InputError
 
 from ._coco_writer import split_folder
 from ._geometry import pixels
 from ._keywords_writer import csv_bytes
 from ._samples import NAMELESS_CLASS, Output, Sample, TrainingSet
 
+_MOST_REGIONS = np.iinfo(np.uint16).max
+
 
 def write(chosen: TrainingSet) -> Output:
     """Grey PNG files: 0 is background, and the highest value marks pixels to ignore."""
-    values = {label: position + 1 for label, position in chosen.positions().items()}
+    values = chosen.classes
     depth = np.uint8 if len(values) < np.iinfo(np.uint8).max else np.uint16
     ignore = int(np.iinfo(depth).max)
     for sample in chosen.samples:
@@ -36,6 +38,8 @@ def write(chosen: TrainingSet) -> Output:
 
 def _painted(sample: Sample, changes: Counter[str]) -> NDArray[np.uint16]:
     """Each pixel's region, numbered from 1. Objects lie on crowds, and small ones on large."""
+    if len(sample.regions) > _MOST_REGIONS:
+        raise InputError(f"{sample.file_name}: a PNG holds at most {_MOST_REGIONS:,} regions")
     crops = []
     for number, region in enumerate(sample.regions, 1):
         assert isinstance(region.shape, Area)

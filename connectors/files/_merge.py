@@ -18,7 +18,7 @@ from annograde.core import (
 )
 
 from ._image_files import EmbeddedImage
-from ._locate import path_steps, without_upload_prefix
+from ._names import path_steps, without_upload_prefix
 from ._splits import split_named
 
 

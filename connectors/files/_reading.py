@@ -12,6 +12,7 @@ from annograde.core import Dataset, InputError, Problem, Progress, ReadOptions, 
 
 from ._coco import other_kind, read_coco
 from ._labelme import read_labelme, read_labelme_xml
+from ._names import suffix_of
 from ._recognise import TABLE_SUFFIXES, UnknownFormatError, open_file
 from ._text import problem_of, walk
 
@@ -53,7 +54,7 @@ def read_folder(folder: Path, options: ReadOptions, progress: Progress) -> list[
     groups: dict[str, list[Path]] = defaultdict(list)
     for parent, _, names in walk(folder):
         for name in names:
-            group = _GROUPS.get(name[name.rfind(".") :].lower())
+            group = _GROUPS.get(suffix_of(name))
             if group and not (group == "yolo" and groups[group]):
                 groups[group].append(folder if group == "yolo" else parent / name)
     if any(path.name.startswith("instances_") for path in groups["json"]):

@@ -10,6 +10,7 @@ from annograde.core import IMAGE_SUFFIXES, InputError
 
 from ._coco import is_coco
 from ._labelme import is_labelme, is_labelme_xml
+from ._names import suffix_of
 from ._text import read_json, read_text
 from ._yolo_lines import looks_like_labels
 
@@ -70,8 +71,9 @@ def is_class_list(path: Path) -> bool:
 def _sniff(path: Path) -> str:
     text = read_text(path).lstrip()
     first = text.partition("\n")[0].strip()
-    lists_images = first[first.rfind(".") :].lower() in IMAGE_SUFFIXES and "," not in first
-    if is_class_list(path) or lists_images or looks_like_labels(text):
+    lists_images = suffix_of(first) in IMAGE_SUFFIXES
+    one_column = not any(separator in first for separator in ",;\t")
+    if (one_column and (is_class_list(path) or lists_images)) or looks_like_labels(text):
         return "yolo"
     return {"{": "json", "[": "json", "<": "xml", "": "yolo"}.get(text[:1], "csv")
 

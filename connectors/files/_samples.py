@@ -35,11 +35,6 @@ class TrainingSet:
     classes: Mapping[str, int]
     changes: Counter[str] = field(default_factory=Counter)
 
-    def positions(self) -> dict[str, int]:
-        """The classes numbered from 0 without gaps, in the order of their ids."""
-        ordered = sorted(self.classes, key=self.classes.__getitem__)
-        return {label: position for position, label in enumerate(ordered)}
-
 
 @dataclass(frozen=True, slots=True)
 class ExportFormat:
@@ -48,6 +43,7 @@ class ExportFormat:
     `entries` are the names that it may create in the export's folder, and `image_path` is where a
     sample's image goes, if anywhere. It holds regions of all `kinds`, crowds only if `crowds`.
     Where `by_stem`, labels are matched to images by name, which is therefore flat and unique.
+    With `first_class`, classes are numbered from it without gaps, and otherwise keep their ids.
     """
 
     write: Callable[[TrainingSet], Output]
@@ -56,3 +52,4 @@ class ExportFormat:
     kinds: frozenset[str]
     crowds: bool = True
     by_stem: bool = False
+    first_class: int | None = None

@@ -14,11 +14,12 @@ def as_text(value: Any) -> str:
 
 
 def as_whole(value: Any) -> int | None:
-    """A whole number, or None."""
+    """A whole number that every JSON reader can hold, or None."""
     try:
-        return int(as_text(value))
-    except ValueError:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
         return None
+    return int(number) if number.is_integer() and abs(number) < 2**53 else None
 
 
 def as_flag(value: Any) -> bool:

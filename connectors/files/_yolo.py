@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from annograde.core import (
+    IMAGE_SUFFIXES,
     Annotation,
     Dataset,
     ImageFile,
@@ -22,12 +23,12 @@ from annograde.core import (
 )
 
 from ._image_files import UnclearImage
-from ._locate import folded, path_steps
+from ._names import suffix_of, well_formed
 from ._recognise import CLASS_LISTS, UnknownFormatError, is_class_list
-from ._splits import split_in, split_named
+from ._splits import split_named
 from ._text import problem_of, read_text
 from ._values import as_whole
-from ._yolo_layout import Pair, image_folder, pairs_under, resolve, twin
+from ._yolo_layout import Pair, image_folder, listed_pairs, pair_of, pairs_under, resolve, twin
 from ._yolo_lines import (
     LineFormat,
     are_rotated_boxes,
@@ -67,9 +68,8 @@ def read_yolo(path: Path, images: Path | None) -> Dataset:
     pairs = list(_described_pairs(own, images, notes)) if own else []
     if not pairs:
         notes.clear()
-        pairs = _folder_pairs(folder, images)
-        if path.suffix.lower() == ".txt" and path.is_file() and not is_class_list(path):
-            pairs = [pair for pair in pairs if pair.label == path] or _listed(path, pairs)
+        whole = is_description or path.is_dir() or is_class_list(path)
+        pairs = _folder_pairs(folder, images) if whole else _text_file_pairs(path, images)
     form = LineFormat(dict(description.names), description.keypoint_numbers)
     problems: list[Problem] = []
     unique = {pair.label or pair.images[0]: pair for pair in reversed(pairs)}
@@ -137,7 +137,7 @@ def _names(given: Any, bases: Sequence[Path]) -> dict[int, str]:
     taken = set()
     for key, name in numbered:
         if (number := as_whole(key)) is not None and isinstance(name, str):
-            name = name.strip() or str(number)
+            name = well_formed(name).strip() or str(number)
             names[number] = f"{name} ({number})" if name in taken else name
             taken.add(name)
     return names
@@ -173,36 +173,32 @@ def _described_pairs(
             notes.append(f"the {split} split was not found: {written}")
             continue
         if place.is_file():
-            pairs = _listed(place, _folder_pairs(description.bases[0], images))
+            pairs = listed_pairs(place, _folder_pairs(description.bases[0], images))
         else:
-            pairs = pairs_under(twin(place) or place, images or place, all_images=not images)
+            other = _elsewhere(images, place)
+            pairs = pairs_under(twin(place) or place, other or place, all_images=not other)
         yield from (pair._replace(split=split) for pair in pairs)
 
 
 def _folder_pairs(folder: Path, images: Path | None) -> list[Pair]:
-    beside, only_ours = (images, False) if images else image_folder(folder)
-    return pairs_under(folder, beside, all_images=only_ours)
+    usual, only_ours = image_folder(folder)
+    other = _elsewhere(images, usual)
+    return pairs_under(folder, other or usual, all_images=only_ours and not other)
 
 
-def _listed(listing: Path, pairs: Sequence[Pair]) -> list[Pair]:
-    """The pairs that a list of images, such as `train.txt`, names by the end of their path."""
+def _elsewhere(images: Path | None, usual: Path) -> Path | None:
+    """The folder that the user named, unless it only confirms the usual one."""
+    if images and images.resolve() in (usual.resolve(), usual.resolve() / "images"):
+        return None
+    return images
 
-    def ending(steps: Sequence[str]) -> tuple[str, str]:
-        folders = [s for s in steps[:-1] if s.lower() not in ("images", "labels", "jpegimages")]
-        return folded(folders[-1]) if folders else "", folded(Path(steps[-1]).stem)
 
-    listed = {
-        ending(steps)
-        for line in read_text(listing).splitlines()
-        if (steps := path_steps(line.strip()))
-    }
-    endings = [ending((pair.label or pair.images[0]).parts) for pair in pairs]
-    stems = {stem for _, stem in listed.difference(endings)}
-    return [
-        pair._replace(split=split_in(listing.stem) or pair.split)
-        for pair, own in zip(pairs, endings, strict=True)
-        if own in listed or own[1] in stems
-    ]
+def _text_file_pairs(path: Path, images: Path | None) -> list[Pair]:
+    """The pairs of one label file, or of a list of images."""
+    first = read_text(path).strip().partition("\n")[0].strip()
+    if suffix_of(first) in IMAGE_SUFFIXES:
+        return listed_pairs(path, _folder_pairs(path.parent, images))
+    return [pair_of(path, images)]
 
 
 def _record(pair: Pair, form: LineFormat, problems: list[Problem]) -> ImageRecord | None:
@@ -223,7 +219,7 @@ def _record(pair: Pair, form: LineFormat, problems: list[Problem]) -> ImageRecor
     file: ImageFile | None = LocalImage(pair.images[0]) if pair.images else None
     if len(pair.images) > 1:
         file = UnclearImage(f"its labels could be for {' or '.join(map(str, pair.images))}")
-    name = pair.name + (pair.images[0].suffix if pair.images else "")
+    name = well_formed(pair.name) + (pair.images[0].suffix if pair.images else "")
     return ImageRecord(name, annotations, file, relative=True, split=pair.split)
 
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from annograde.core import IMAGE_SUFFIXES
 
-from ._locate import Steps, folded, path_steps
-from ._splits import split_named
-from ._text import walk
+from ._names import Steps, folded, path_steps, suffix_of
+from ._splits import split_in, split_named
+from ._text import read_text, walk
 
 _IMAGES = ("images", "jpegimages", "image", "imgs", "img")
 _LABELS = ("labels", "label")
@@ -93,6 +93,43 @@ def pairs_under(labels: Path, images: Path, *, all_images: bool) -> list[Pair]:
     return pairs
 
 
+def listed_pairs(listing: Path, pairs: Sequence[Pair]) -> list[Pair]:
+    """The pairs that a list of images, such as `train.txt`, names.
+
+    A line means those of `pairs` with its folder and stem; or else the file at its path; or else,
+    since folders get renamed, those with its stem.
+    """
+    by_ending: dict[Steps, list[Pair]] = defaultdict(list)
+    for pair in pairs:
+        key = _key(((place := pair.label or pair.images[0]).parent / place.stem).parts)
+        by_ending[key[-2:]].append(pair)
+        by_ending[key[-1:]].append(pair)
+    found = []
+    for line in map(str.strip, read_text(listing).splitlines()):
+        if suffix_of(line) in IMAGE_SUFFIXES:
+            key = _key(path_steps(line.rpartition(".")[0]) or ("",))
+            near = by_ending.pop(key[-2:], None)
+            found += near or _pair_at(listing.parent / line) or by_ending.pop(key[-1:], [])
+    return [pair._replace(split=split_in(listing.stem) or pair.split) for pair in found]
+
+
+def _pair_at(image: Path) -> list[Pair]:
+    if not os.path.isfile(image):  # noqa: PTH113 (it takes any text)
+        return []
+    label = (twin(image.parent) or image.parent) / f"{image.stem}.txt"
+    return [Pair(image.stem, label if label.is_file() else None, [image], None)]
+
+
+def pair_of(label: Path, images: Path | None) -> Pair:
+    """One label file with its image. No folder is listed, since thousands may be named so."""
+    folder = images or twin(label.parent, of_labels=True) or label.parent
+    suffixes = sorted(IMAGE_SUFFIXES)
+    for spelled in (suffixes, map(str.upper, suffixes)):
+        if found := [path for s in spelled if (path := folder / f"{label.stem}{s}").is_file()]:
+            break
+    return Pair(label.stem, label, found, _split(label.parts[-3:-1]))
+
+
 def image_folder(labels: Path) -> tuple[Path, bool]:
     """The folder with the images for a folder of labels, and whether it holds no others."""
     within_labels = any(step.lower() in _LABELS for step in labels.parts[-2:])
@@ -109,9 +146,8 @@ def _files(folder: Path, suffixes: frozenset[str] | set[str]) -> Iterator[tuple[
     """Each file with one of the suffixes, and its steps from `folder`, less that suffix."""
     for parent, steps, names in walk(folder):
         for name in names:
-            stem, suffix = os.path.splitext(name)  # noqa: PTH122 (many times faster)
-            if suffix.lower() in suffixes:
-                yield parent / name, (*steps, stem)
+            if suffix_of(name) in suffixes:
+                yield parent / name, (*steps, name.rpartition(".")[0])
 
 
 def _key(steps: Steps) -> Steps:
@@ -122,7 +158,7 @@ def _key(steps: Steps) -> Steps:
 
 def _plain(steps: Steps) -> Steps:
     """The steps less the folders that every dataset has."""
-    usual = (*_IMAGES, *_LABELS, "obj_train_data")
+    usual = (*_IMAGES, *_LABELS, "obj", "obj_train_data", "obj_valid_data")
     kept = (step for step in steps[:-1] if step.lower() not in usual and not split_named(step))
     return (*kept, steps[-1])
 

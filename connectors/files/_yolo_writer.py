@@ -23,7 +23,6 @@ def image_path(sample: Sample) -> str:
 
 def write(chosen: TrainingSet, task: Task) -> Output:
     """A label file for each image, empty if it has no object, and `data.yaml`."""
-    positions = chosen.positions()
     for sample in chosen.samples:
         lines = []
         for region in sample.regions:
@@ -34,7 +33,7 @@ def write(chosen: TrainingSet, task: Task) -> Output:
                 chosen.changes["regions without their keypoints"] += 1
             points = _POINTS[task](region.shape, sample.size, chosen.changes)
             numbers = (points / sample.size).clip(0, 1).ravel().tolist()
-            position = positions[region.label or NAMELESS_CLASS]
+            position = chosen.classes[region.label or NAMELESS_CLASS]
             lines.append(f"{position}{' %.6f' * len(numbers) % tuple(numbers)}\n")
         stem = PurePosixPath(sample.file_name).stem
         yield f"labels/{sample.split}/{stem}.txt", "".join(lines).encode()
@@ -43,8 +42,8 @@ def write(chosen: TrainingSet, task: Task) -> Output:
     description = {
         **{split: f"images/{split}" for split in SPLITS if split in used},
         "task": task,
-        "nc": len(positions),
-        "names": dict(enumerate(positions)),
+        "nc": len(chosen.classes),
+        "names": {number: label for label, number in chosen.classes.items()},
     }
     yield "data.yaml", yaml.safe_dump(description, sort_keys=False).encode()
 

@@ -1,0 +1,171 @@
+"""An export appears whole or not at all, and touches nothing that is not its own."""
+
+import json
+import resource
+import runpy
+import signal
+from pathlib import Path
+
+import pytest
+from PIL import ImageFile
+
+import annograde
+from support.command import annograde_command
+from support.files import coco, listing, tree, written_ids
+from support.scenes import outline, write_coco
+
+
+@pytest.fixture
+def source(tmp_path):
+    return write_coco(
+        tmp_path / "in", {"a.png": [outline()], "b.png": [outline(shift=40)], "c.png": []}
+    )
+
+
+def export(source, out, form="coco", **options):
+    return annograde.export(source, format=form, out=out, workers=0, **options)
+
+
+def test_an_earlier_export_is_replaced_and_other_files_stay(source, tmp_path):
+    out = tree(tmp_path / "out", {"notes.md": "mine"})
+    export(source, out, "yolo")
+    tree(out, {"labels/train.cache": "mine too"})
+    export(source, out, keep=lambda candidate: candidate.image == "a.png")
+    assert sorted(listing(out)) == [
+        "annotations.json",
+        "images/a.png",
+        "images/c.png",
+        "labels/train.cache",
+        "manifest.json",
+        "notes.md",
+    ]
+    assert [path.name for path in out.glob("*/*/")] == []
+
+
+@pytest.mark.parametrize("name", ["annotations.json", "images/mine.png", "manifest.json"])
+def test_other_peoples_files_are_not_overwritten_or_mixed_in(source, tmp_path, name):
+    out = tree(tmp_path / "out", {name: "mine"})
+    with pytest.raises(annograde.InputError, match="not as annograde wrote it"):
+        export(source, out)
+    assert listing(out) == {name: b"mine"}
+
+
+@pytest.mark.parametrize("name", ["annotations.json", "images/b.png"])
+def test_a_file_edited_or_added_since_is_no_longer_ours(source, tmp_path, name):
+    export(source, tmp_path / "out", keep=lambda candidate: False)
+    before = listing(tree(tmp_path / "out", {name: "corrected"}))
+    with pytest.raises(annograde.InputError, match=name):
+        export(source, tmp_path / "out")
+    assert listing(tmp_path / "out") == before
+
+
+def test_neither_a_manifest_nor_a_link_leads_outside(source, tmp_path):
+    out, elsewhere = tmp_path / "out", tmp_path / "elsewhere"
+    export(source, out)
+    (out / "images").rename(elsewhere)
+    before = listing(elsewhere)
+    manifest = json.loads((out / "manifest.json").read_text())
+    manifest["files"]["../elsewhere/a.png"] = manifest["files"]["images/a.png"]
+    tree(out, {"manifest.json": manifest})
+    export(source, out, "label-studio", keep=lambda candidate: True)
+    export(source, out)
+    (out / "images").rename(tmp_path / "moved")
+    (out / "images").symlink_to(elsewhere)
+    with pytest.raises(annograde.InputError, match="images: exists"):
+        export(source, out)
+    assert listing(elsewhere) == before
+
+
+def test_an_export_does_not_replace_its_own_source(source, tmp_path):
+    export(source, tmp_path / "out")
+    with pytest.raises(annograde.InputError, match="holds the source"):
+        export(tmp_path / "out/annotations.json", tmp_path / "out")
+
+
+def test_ctrl_c_while_copying_leaves_nothing(source, tmp_path):
+    def interrupt(stage, done, total):
+        if stage == "Copying images":
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        export(source, tmp_path / "new/out", progress=interrupt)
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+@pytest.mark.parametrize("moves", [0, 3, 6])
+def test_ctrl_c_while_replacing_restores_the_earlier_export(source, tmp_path, monkeypatch, moves):
+    export(source, tmp_path / "out")
+    before, rename, count = listing(tmp_path / "out"), Path.rename, iter(range(99))
+
+    def interrupted(path, target):
+        rename(path, target)
+        if next(count) == moves:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "rename", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        export(source, tmp_path / "out", "yolo")
+    assert listing(tmp_path / "out") == before
+
+
+def test_a_disk_that_takes_no_more_leaves_nothing(source, tmp_path):
+    scores = annograde.score(source, scorers="size", workers=0)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+    try:
+        with pytest.raises(annograde.InputError, match="out: cannot be written: File too large"):
+            export(scores, tmp_path / "out")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+@pytest.mark.parametrize("options", [{}, {"min_quality": 0.1}, {"link": True}])
+def test_export_after_score_decodes_no_image(source, tmp_path, monkeypatch, options):
+    annograde.score(source, workers=0)
+    monkeypatch.setattr(ImageFile.ImageFile, "load", lambda image: pytest.fail("decoded"))
+    assert export(source, tmp_path / "out", **options).images_kept >= 2
+    written, original = tmp_path / "out/images/a.png", source.parent / "images/a.png"
+    assert written.read_bytes() == original.read_bytes()
+    assert written.samefile(original) == ("link" in options)
+
+
+def test_unreadable_images_are_left_out_even_when_empty(tmp_path):
+    names = ["cut.png", "good.jpg", "cut empty.png", "cut empty.jpg", "missing.png"]
+    document = coco(*names, annotations=[{"bbox": [1, 1, 9, 9]}])
+    folder = tree(tmp_path / "in", {"a.json": document} | dict.fromkeys(names[:-1], 9))
+    for path in folder.glob("cut*"):
+        path.write_bytes(path.read_bytes()[:-40])
+    result = export(folder, tmp_path / "out")
+    assert written_ids(tmp_path / "out") == {"good.jpg": []}
+    assert [problem.where for problem in result.problems] == [names[0], *names[2:]]
+
+
+def test_the_command_and_its_dry_run(source, tmp_path):
+    (source.parent / "images/b.png").unlink()
+    words = ["export", "in", "--format", "yolo", "--out", "out", "--split", "100", "--workers", 0]
+    rehearsal = annograde_command(*words, "--dry-run", cwd=tmp_path)
+    assert not (tmp_path / "out").exists()
+    real = annograde_command(*words, cwd=tmp_path)
+    assert rehearsal.stdout.replace("Would write", "Wrote") == real.stdout
+    assert [" ".join(line.split()) for line in real.stdout.splitlines() if line] == [
+        "Wrote 2 of 3 images and 1 of 2 regions as yolo to out (2 train).",
+        "By label",
+        "label kept lost % lost",
+        "disc 1 1 50",
+        "Left out",
+        "images regions reason",
+        "1 image unreadable",
+        "1 its image is left out",
+        "Changed to suit the format",
+        "count change",
+        "1 outlines as their bounding box",
+    ]
+    assert (real.returncode, real.stderr.count("\n"), real.stderr[:6]) == (1, 1, "b.png:")
+
+
+def test_the_example(source, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["files.py", str(source), str(tmp_path / "out")])
+    runpy.run_path(str(Path(__file__).parents[3] / "examples/files.py"), run_name="__main__")
+    assert "Wrote 2 of 3 images" in capsys.readouterr().out
+    assert sorted(path.name for path in tmp_path.glob("out/images/*/*")) == ["a.png", "c.png"]

@@ -1,0 +1,226 @@
+import json
+
+import pytest
+
+import annograde
+from annograde.core import iou
+from support.files import coco, pull, regions_of, tree, with_qualities, written_ids
+from support.scenes import OBJECT, outline, write_coco
+
+RING = {"category_id": 2}
+
+
+def box(q, x=10, **keys):
+    return {"bbox": [x, 10, 30, 30], "q": q} | keys
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def export(tmp_path, out):
+    def run(images, **options):
+        scores = with_qualities(tmp_path / "in", images)
+        return annograde.export(scores, **{"format": "coco", "out": out} | options)
+
+    return run
+
+
+MIXED = {"good.png": [box(0.9)], "mixed.png": [box(0.9), box(0.3, 60)], "empty.png": []}
+
+
+def test_a_rejected_region_takes_its_image_along(export, out):
+    result = export(MIXED, min_quality=0.5)
+    assert written_ids(out) == {"good.png": [1], "empty.png": []}
+    assert sorted(path.name for path in (out / "images").iterdir()) == ["empty.png", "good.png"]
+    assert result.by_label.to_numpy().tolist() == [["disc", 1, 2]]
+    manifest = json.loads((out / "manifest.json").read_text())
+    assert [(entry.get("region_id"), entry["reason"]) for entry in manifest["exclusions"]] == [
+        (None, "quality below 0.5"),
+        ("2", "its image is left out"),
+        ("3", "quality below 0.5"),
+    ]
+    assert (manifest["format_version"], manifest["settings"]["min_quality"]) == (1, 0.5)
+    assert result.exclusions["quality"].tolist()[1:] == [0.9, 0.3]
+
+
+def test_drop_region_and_ignore(export, out):
+    export(MIXED, min_quality=0.5, drop="region")
+    assert written_ids(out)["mixed.png"] == [2]
+    export(MIXED, min_quality=0.5, drop="ignore")
+    assert [region.crowd for region in regions_of(pull(out))] == [False, False, True]
+
+
+def test_accepted_regions_points_and_crowds_pass(export, out):
+    exempt = [box(0.1, accepted=True), box(0.1, 60, iscrowd=1), {"keypoints": [5, 5, 2]}]
+    export({"a.png": exempt}, min_quality=0.9, keep_top="1%", keep=lambda candidate: False)
+    assert written_ids(out) == {"a.png": [1, 2, 3]}
+
+
+@pytest.mark.parametrize(
+    "faulty",
+    [
+        {"bbox": [1, 2]},
+        {"bbox": [500, 500, 9, 9]},
+        {"segmentation": {"size": [160, 240], "counts": "!!"}, "iscrowd": 1},
+        box(0.9, 60, category_id=None),
+        box(0.9, 60, hidden=True, accepted=True),
+    ],
+    ids=["malformed", "outside", "damaged crowd", "no label", "hidden"],
+)
+def test_an_object_that_cannot_be_written_never_becomes_background(export, out, faulty):
+    images = {"a.png": [box(0.9), faulty], "b.png": [box(0.9)]}
+    export(images)
+    assert written_ids(out) == {"b.png": [3]}
+    export(images, drop="region")
+    assert written_ids(out) == {"a.png": [1], "b.png": [3]}
+
+
+def test_keep_top_is_by_label(export, out):
+    discs = [box(q, x) for q, x in [(0.9, 0), (0.7, 40), (0.8, 80), (0.6, 120)]]
+    rings = [box(0.2, 160, **RING), box(0.3, 200, **RING)]
+    export({"a.png": discs + rings}, keep_top="50%", drop="region")
+    assert written_ids(out) == {"a.png": [1, 3, 6]}
+
+
+def test_keep_top_ranks_images_by_their_worst_region_and_spares_rare_labels(export, out):
+    images = {
+        "high mean.png": [box(0.99), box(0.99, 50), box(0.6, 90)],
+        "even.png": [box(0.7), box(0.7, 50)],
+        "best.png": [box(0.8)],
+        "low.png": [box(0.5)],
+        "ring.png": [box(0.9), box(0.3, 50, **RING)],
+        "worse ring.png": [box(0.2, **RING)],
+    }
+    export(images, keep_top=0.5)
+    assert list(written_ids(out)) == ["even.png", "best.png", "ring.png"]
+
+
+def test_keep_top_gives_its_share_of_many_small_labels(export):
+    images = {f"{n}.png": [box(n / 20, category_id=n // 3)] for n in range(12)}
+    result = export(images, keep_top="50%")
+    assert result.images_kept == 6
+    assert min(tally.kept for tally in result.labels.values()) == 1
+
+
+def test_keep_sees_the_scores(export, out):
+    export(MIXED, keep=lambda c: c.quality < 0.5 or c.image == "good.png", drop="region")
+    assert written_ids(out) == {"good.png": [1], "mixed.png": [3], "empty.png": []}
+
+
+def test_class_ids_do_not_shift(export, out):
+    images = {"a.png": [box(0.1), box(0.9, 60, **RING)]}
+    export(images, labels="Ring", min_quality=0.5)
+    assert (pull(out).classes, written_ids(out)) == ({"disc": 1, "ring": 2}, {"a.png": [2]})
+    export(images, format="yolo", labels=["ring"])
+    assert (out / "labels/train/a.txt").read_text().split()[0] == "1"
+
+
+def test_a_duplicate_goes_but_its_image_stays(tmp_path, out):
+    source = write_coco(tmp_path, {"a.png": [outline(), outline(shift=0.5)]})
+    result = annograde.export(source, format="coco", out=out, min_quality=0.1, workers=0)
+    assert (result.regions_kept, [entry.reason for entry in result.excluded]) == (1, ["duplicate"])
+
+
+@pytest.fixture
+def rivals(tmp_path):
+    drawn = {"loose": outline(grow=1.5), "exact": outline(), "near": outline(shift=4)}
+    entries = [{"segmentation": shape, "annotator": name} for name, shape in drawn.items()]
+    return write_coco(tmp_path, {"a.png": entries, "b.png": entries[:1], "unlabelled.png": []})
+
+
+def test_each_object_is_written_once_and_chosen_before_the_filter(rivals, out):
+    scores = annograde.score(rivals, workers=0)
+    quality = scores.regions["quality"]
+    limit = (quality[[0, 3]].max() + quality[1]) / 2
+    result = annograde.export(rivals, format="coco", out=out, min_quality=limit, workers=0)
+    assert written_ids(out) == {"a.png": [2]}
+    assert result.excluded[-1][:2] == ("unlabelled.png", "unlabelled or skipped")
+    annograde.export(scores, format="coco", out=out, choose="consensus")
+    assert 0.85 < iou(regions_of(pull(out))[0].shape, OBJECT) < 1
+
+
+@pytest.mark.parametrize(
+    ("options", "ids"),
+    [
+        ({"annotators": "near"}, {"a.png": [3]}),
+        ({"without_annotators": "exact, near"}, {"a.png": [1], "b.png": [4]}),
+        ({"min_agreement": 0.95}, {"b.png": [4]}),
+    ],
+)
+def test_annotators_and_agreement(rivals, out, options, ids):
+    annograde.export(rivals, format="coco", out=out, workers=0, **options)
+    assert written_ids(out) == ids
+
+
+def test_rejects_go_back_with_all_their_regions(export, out):
+    export(MIXED, format="label-studio", min_quality=0.5)
+    (task,) = json.loads((out / "tasks.json").read_text())
+    assert task["data"]["image"] == "/data/local-files/?d=images/mixed.png"
+    dataset = pull(out / "tasks.json")
+    assert [region.shape.bounds.left for region in regions_of(dataset)] == pytest.approx([10, 60])
+    assert dataset.images[0].fetch() == out / "images/mixed.png"
+
+
+def test_rejects_from_label_studio_keep_their_address(tmp_path, out):
+    write_coco(tmp_path, {"a.png": []})
+    value = {"x": 1, "y": 1, "width": 20, "height": 20, "rectanglelabels": ["disc"]}
+    work = [{"result": [{"id": "r", "type": "rectanglelabels", "value": value}]}]
+    tree(tmp_path, {"tasks.json": [{"data": {"image": "s3://bucket/a.png"}, "annotations": work}]})
+    annograde.export(tmp_path / "tasks.json", format="label-studio", out=out, workers=0)
+    assert json.loads((out / "tasks.json").read_text())[0]["data"]["image"] == "s3://bucket/a.png"
+    assert not (out / "images").exists()
+
+
+def splits_of(out):
+    images = json.loads((out / "manifest.json").read_text())["images"]
+    return {entry["image"]: entry["split"] for entry in images}
+
+
+def test_new_splits_are_seeded_and_no_filter_moves_an_image(tmp_path, out):
+    scores = with_qualities(tmp_path / "in", {f"{n}.png": [box(n / 20)] for n in range(20)})
+
+    def splits(**options):
+        annograde.export(scores, format="coco", out=out, split="70/20/10", **options)
+        return splits_of(out)
+
+    everything = splits()
+    assert annograde.inspect(out).splits == {"train": 14, "val": 4, "test": 2}
+    assert splits(min_quality=0.5).items() < everything.items()
+    assert splits(seed=1) != everything
+
+
+@pytest.mark.parametrize("form", ["coco", "yolo"])
+def test_existing_splits_are_kept(tmp_path, out, form):
+    files = {
+        "train/a.json": coco("1.png"),
+        "train/1.png": 1,
+        "valid/a.json": coco("2.png"),
+        "valid/2.png": 2,
+    }
+    for split in (None, "0/0/100"):
+        annograde.export(tree(tmp_path / "in", files), format=form, out=out, split=split, workers=0)
+        assert splits_of(out) == {"1.png": "train", "2.png": "val"}
+
+
+@pytest.mark.parametrize(
+    ("options", "why"),
+    [
+        ({"format": "yolo-segs"}, "did you mean 'yolo-seg'"),
+        ({"format": "yolo", "drop": "ignore"}, "cannot mark"),
+        ({"format": "keywords"}, "no keywords"),
+        ({"min_quality": 70}, "between 0 and 1"),
+        ({"min_agreement": float("nan")}, "between 0 and 1"),
+        ({"keep_top": "50"}, "such as 50%"),
+        ({"labels": "disk"}, "did you mean 'disc'"),
+        ({"annotators": "zed"}, "there are: unknown"),
+        ({"split": "80/30"}, "add up to 100"),
+        ({"out": None}, "--out"),
+    ],
+)
+def test_refusals(export, out, options, why):
+    with pytest.raises(annograde.InputError, match=why):
+        export({"a.png": [box(0.9)]}, **options)
+    assert not out.exists()

@@ -1,0 +1,144 @@
+import json
+
+import numpy as np
+import pytest
+from pycocotools import mask as coco_mask
+
+from annograde.core import Box, InputError, Point, Window, rasterise
+from support.files import BOX, annotators_of, coco, pull, regions_of, tree
+
+SQUARE = [10, 10, 20, 10, 20, 20, 10, 20]
+BITS = np.zeros((50, 100), np.uint8, order="F")
+BITS[10:20, 10:20] = 1
+COUNTS = coco_mask.encode(BITS)["counts"]
+
+
+def read(tmp_path, document, **options):
+    return pull(tree(tmp_path, {"a.json": document}) / "a.json", **options)
+
+
+def region(tmp_path, entry):
+    (only,) = regions_of(read(tmp_path, coco("a.png", annotations=[entry])))
+    return only
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        pytest.param({"segmentation": [SQUARE]} | BOX, id="polygon before box"),
+        pytest.param({"segmentation": SQUARE}, id="flat list"),
+        pytest.param({"segmentation": np.reshape(SQUARE, (4, 2)).tolist()}, id="pairs"),
+        pytest.param({"segmentation": [np.reshape(SQUARE, (4, 2)).tolist()]}, id="ring of pairs"),
+        pytest.param({"segmentation": [[], list(map(str, SQUARE))]}, id="numbers in quotes"),
+        pytest.param({"segmentation": {"size": [50, 100], "counts": COUNTS.decode()}}, id="text"),
+        pytest.param({"segmentation": {"size": [50, 100], "counts": str(COUNTS)}}, id="repr"),
+        pytest.param({"segmentation": [{"size": [50, 100], "counts": COUNTS.decode()}]}, id="list"),
+        pytest.param(
+            {"segmentation": {"size": [5, 10], "counts": [6, 1, 43]}}, id="runs on a coarser grid"
+        ),
+        pytest.param({"segmentation": [[]], "bbox": [10, 10, 10, 10]}, id="empty ring"),
+        pytest.param({"segmentation": None, "bbox": ["10", "10", "10", "10"]}, id="null"),
+    ],
+)
+def test_every_spelling_of_a_square_gives_its_pixels(tmp_path, entry):
+    assert (rasterise(region(tmp_path, entry).shape, Window(0, 0, 100, 50)) == BITS).all()
+
+
+@pytest.mark.parametrize(
+    ("entry", "why"),
+    [
+        ({}, "neither"),
+        ({"bbox": [1, 2, 3]}, "3 numbers"),
+        ({"bbox": [1, 2, float("nan"), 4]}, "not a number"),
+        ({"segmentation": [[1, 2, 3, 4, 5]]}, "pairs"),
+        ({"segmentation": {"size": [100, 50], "counts": [5000]}}, "is 50x100"),
+        ({"segmentation": {"size": [50, 100], "counts": [-1, 5001]}}, "add up"),
+        ({"segmentation": {"size": [50_000, 100_000], "counts": "0"}}, "more than"),
+    ],
+)
+def test_a_malformed_shape_costs_one_region(tmp_path, entry, why):
+    bad, good = regions_of(read(tmp_path, coco("a.png", annotations=[entry, BOX])))
+    assert why in bad.shape.why
+    assert good.shape == Box(10, 10, 40, 30)
+
+
+@pytest.mark.parametrize(
+    ("written", "crowd"),
+    [("false", False), ("0", False), (None, False), ("True", True), (1.0, True)],
+)
+def test_iscrowd(tmp_path, written, crowd):
+    assert region(tmp_path, BOX | {"iscrowd": written}).crowd is crowd
+
+
+def test_cvat_turns_a_box_about_its_centre(tmp_path):
+    shape = region(tmp_path, BOX | {"attributes": {"rotation": 90}}).shape
+    assert shape.bounds == pytest.approx((15, 5, 45, 45))
+
+
+def test_a_lone_keypoint_is_a_point(tmp_path):
+    assert region(tmp_path, {"keypoints": [0, 0, 0, 5, 6, 2]}).shape == Point(5, 6)
+
+
+def test_other_keys_are_kept_but_not_ours(tmp_path):
+    kept = region(tmp_path, BOX | {"truth_id": 4, "ag_quality": 0.5, "annotator": "ann"})
+    assert kept.attributes == {"truth_id": 4}
+
+
+def test_ids_match_however_they_are_written(tmp_path):
+    assert region(tmp_path, BOX | {"image_id": "1", "category_id": 1.0}).label == "cat"
+
+
+def test_classes_keep_their_ids_and_stay_apart(tmp_path):
+    categories = [{"id": 0, "name": "cat"}, {"id": 1, "name": "cat"}, {"id": 5, "name": "dog"}]
+    entries = [BOX, BOX | {"category_id": 9}]
+    dataset = read(tmp_path, coco("a.png", annotations=entries, categories=categories))
+    assert dataset.classes == {"cat (0)": 0, "cat": 1, "dog": 5, "9": 9}
+
+
+def test_annotators_on_annotations(tmp_path):
+    entries = [BOX | {"annotator": "ann"}, BOX | {"attributes": {"annotator": 7}}]
+    dataset = read(tmp_path, coco("a.png", "b.png", annotations=entries))
+    assert annotators_of(dataset) == [("a.png", ["ann", "7"]), ("b.png", [])]
+
+
+def test_annotators_on_repeated_images(tmp_path):
+    document = coco("a.png", "a.png", annotations=[BOX])
+    assert annotators_of(read(tmp_path, document)) == [("a.png", ["annotator 1", "annotator 2"])]
+    for listed, name in zip(document["images"], ("ann", "bob"), strict=True):
+        listed["by"] = name
+    dataset = read(tmp_path, document, annotator_attribute="by")
+    assert annotators_of(dataset) == [("a.png", ["ann", "bob"])]
+    with pytest.raises(InputError, match="key 'who'"):
+        read(tmp_path, document, annotator_attribute="who")
+
+
+def test_a_listed_image_is_empty_unless_nobody_labelled_it(tmp_path):
+    document = coco("a.png", "b.png", "c.png", annotations=[BOX])
+    document["images"][2]["annotated"] = False
+    assert [len(r.annotations) for r in read(tmp_path, document).images] == [1, 1, 0]
+
+
+def test_annotations_without_a_certain_image_are_problems(tmp_path):
+    document = coco("a.png", "b.png", "c.png", annotations=[BOX, BOX | {"image_id": 8}])
+    document["images"][1]["id"] = 1
+    dataset = read(tmp_path, document)
+    assert [record.name for record in dataset.images] == ["c.png"]
+    assert [problem.what for problem in dataset.problems] == [
+        "the id is used by a.png and b.png",
+        "is not listed, but has 1 annotation(s)",
+    ]
+
+
+def test_a_folder_of_one_file_an_image(tmp_path):
+    files = {
+        f"{name}.json": {"image": {"file_name": f"{name}.png"}, "annotations": [BOX]}
+        for name in "ab"
+    }
+    dataset = pull(tree(tmp_path, files))
+    assert annotators_of(dataset) == [("a.png", ["unknown"]), ("b.png", ["unknown"])]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows(tmp_path, encoding):
+    text = json.dumps(coco("é.png"), ensure_ascii=False, indent=1).replace("\n", "\r\n")
+    assert read(tmp_path, text.encode(encoding)).images[0].name == "é.png"

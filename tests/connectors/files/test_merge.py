@@ -1,0 +1,65 @@
+import pytest
+
+from support.files import BOX, annotators_of, coco, pull, regions_of, tree
+
+
+def merged(tmp_path, files):
+    tree(tmp_path, files)
+    return pull(*(tmp_path / name for name in files if name.endswith((".json", ".txt", ".csv"))))
+
+
+def by(*annotators):
+    return coco("1.png", annotations=[BOX | {"annotator": name} for name in annotators])
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"ann.json": coco("1.png"), "bob.json": coco("1.png")},
+        {"ann/result.json": coco("1.png"), "bob/result.json": coco("images/1.png")},
+        {"ann/train.json": coco("1.png"), "bob/train.json": coco("1.png")},
+        {"ann.json": by("1"), "bob.json": by("1")},
+        {"x.json": by("ann"), "y.json": by("bob")},
+        {"ann/a.json": coco("1.png"), "ann/1.png": 5, "bob/a.json": coco("1.png")},
+        {
+            "ann/a.json": coco("1.png"),
+            "ann/1.png": 5,
+            "bob/a.json": coco("0a1b2c3d-1.png"),
+            "bob/0a1b2c3d-1.png": 5,
+        },
+        {"ann.csv": "image,keyword\n1.png,cat", "bob.csv": "image,keyword\n1.png,dog"},
+    ],
+)
+def test_files_on_the_same_image_are_annotators(tmp_path, files):
+    assert annotators_of(merged(tmp_path, files)) == [("1.png", ["ann", "bob"])]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.json": coco("1.png"), "b.json": coco("2.png")},
+        {"train.json": coco("1.png"), "val.json": coco("1.png")},
+        {"a.json": coco("cam1/1.png"), "b.json": coco("cam2/1.png")},
+        {"x/a.json": coco("1.png"), "x/1.png": 5, "y/a.json": coco("1.png"), "y/1.png": 6},
+    ],
+)
+def test_batches_splits_and_namesakes_are_different_images(tmp_path, files):
+    assert [names for _, names in annotators_of(merged(tmp_path, files))] == [["unknown"]] * 2
+
+
+def test_a_later_export_of_the_same_people_replaces_the_earlier(tmp_path):
+    dataset = merged(tmp_path, {"may.json": by("ann", "bob"), "june.json": by("bob", "cy")})
+    assert annotators_of(dataset) == [("1.png", ["ann", "bob", "cy"])]
+    assert "1 annotation(s) occur again" in dataset.notes[0]
+
+
+def test_a_file_given_twice_is_read_once(tmp_path):
+    path = tree(tmp_path, {"a.json": coco("1.png")}) / "a.json"
+    assert len(regions_of(pull(path, tmp_path / "." / "a.json"))) == 1
+
+
+def test_formats_share_one_frame_and_clashing_class_ids_part(tmp_path):
+    files = {"a.json": coco("1.png"), "1.png": 5, "1.txt": "1 0.3 0.5 0.4 0.6"}
+    dataset = merged(tmp_path, files)
+    assert [r.shape.bounds for r in regions_of(dataset)] == [pytest.approx((10, 10, 50, 40))] * 2
+    assert dataset.classes == {"cat": 1, "0": 0, "1": 2}
