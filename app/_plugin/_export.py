@@ -33,7 +33,7 @@ class Export(Job):
 
     def fill_form(self, ctx: Context, form: Any) -> None:
         say_target(ctx, form)
-        form.str("out", default=str(_folder(ctx, None)), label="Folder, on the App's machine")
+        form.str("out", default=_usual_folder(ctx), label="Folder, on the App's machine")
         formats = choices({name: name for name in EXPORT_FORMATS}, types.Dropdown())
         form.enum("format", list(EXPORT_FORMATS), default="coco", label="Format", view=formats)
         form.float("min_quality", min=0, max=1, label="Reject regions of quality below")
@@ -46,26 +46,27 @@ class Export(Job):
             form.md(as_markdown(_preview(ctx)), name="preview")
 
     def run(self, ctx: Context, progress: Progress) -> Outcome:
-        result = _export(ctx, bool(ctx.params.get("dry_run")), progress)
+        folder = Path((ctx.params.get("out") or "").strip() or _usual_folder(ctx))
+        result = _export(ctx, None if ctx.params.get("dry_run") else folder, progress)
         return Outcome(_summary(result), result.problems)
 
 
-def _export(ctx: Context, dry_run: bool, progress: Progress) -> annograde.ExportResult:
+def _export(ctx: Context, folder: Path | None, progress: Progress) -> annograde.ExportResult:
+    """With no folder, only count."""
     given = {name: ctx.params.get(name) for name in _SETTINGS}
     settings = {"format": "coco"} | {name: v for name, v in given.items() if v not in (None, "")}
     return annograde.export(
         grid_view(ctx),
-        out=_folder(ctx, ctx.params.get("out")),
-        dry_run=dry_run,
+        out=folder and folder.expanduser().absolute(),
+        dry_run=folder is None,
         progress=progress,
         **settings,
         **reading(ctx, "scoring"),
     )
 
 
-def _folder(ctx: Context, given: str | None) -> Path:
-    usual = Path.home() / "annograde-exports" / ctx.dataset.slug
-    return Path((given or "").strip() or usual).expanduser().absolute()
+def _usual_folder(ctx: Context) -> str:
+    return f"~/annograde-exports/{ctx.dataset.slug}"
 
 
 def _preview(ctx: Context) -> list[str]:
@@ -76,7 +77,7 @@ def _preview(ctx: Context) -> list[str]:
             raise TimeoutError
 
     try:
-        return _summary(_export(ctx, True, give_up_when_late))
+        return _summary(_export(ctx, None, give_up_when_late))
     except TimeoutError:
         return ["Counting would take a while. Tick 'Only count' to see the counts first."]
 

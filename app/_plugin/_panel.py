@@ -109,10 +109,11 @@ class QualityPanel(Panel):  # type: ignore[misc]
     def colour_by_grade(self, ctx: Context) -> None:
         """For this session only: the dataset's own colour scheme stays as it is."""
         colours = [{"value": v, "color": colour} for v, colour in _figures.GRADE_COLOURS.items()]
+        paths = [field.path for field in scored_fields(ctx.dataset).values()]
         fields = [
-            {"path": field.path, "colorByAttribute": "ag_grade", "valueColors": colours}
-            for field in scored_fields(ctx.dataset).values()
+            {"path": p, "colorByAttribute": "ag_grade", "valueColors": colours} for p in paths
         ]
+        ctx.ops.set_active_fields(paths)
         ctx.trigger("set_color_scheme", {"color_by": "value", "fields": fields})
 
     def show_bin(self, ctx: Context) -> None:

@@ -145,7 +145,7 @@ class _SampleWriter:
         self._taken |= {*_REGION_FIELDS.values(), VIEWERS, SECONDS, LINK}
         self._used: set[str] = set()
         dataset.add_sample_field(VIEWERS, fo.ListField, subfield=fo.StringField)
-        dataset.add_sample_field(SECONDS, fo.ListField, subfield=fo.FloatField)
+        dataset.add_sample_field(SECONDS, fo.ListField)  # A list of floats could hold no None.
         dataset.add_sample_field(LINK, fo.StringField)
         for kind, path in _REGION_FIELDS.items():
             self._add_labels(path, getattr(fo, f"{kind}s"), {})

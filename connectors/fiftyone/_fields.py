@@ -23,12 +23,7 @@ id when it is moved.
 IMPORTED = "annograde_import"
 """The key in a field's `info` under which an import describes it."""
 
-_LISTS = {
-    "Detections": "detections",
-    "Polylines": "polylines",
-    "Keypoints": "keypoints",
-    "Classifications": "classifications",
-}
+_LISTS = ("Detections", "Polylines", "Keypoints", "Classifications")
 _KINDS = ("Detection", "Polyline", "Segmentation", "Keypoint", "Classification")
 _DRAWN = ("label", "bounding_box", "mask", "mask_path", "points", "closed", "filled", "rotation")
 
@@ -40,6 +35,11 @@ class LabelField:
     path: str
     kind: str
     list_name: str | None = None
+
+    @classmethod
+    def listing(cls, path: str, kind: str) -> "LabelField":
+        """A field that holds a list of labels."""
+        return cls(path, kind, f"{kind.lower()}s")
 
     @property
     def labels_path(self) -> str:
@@ -54,7 +54,11 @@ class LabelField:
         """Where region scores go. A Segmentation has no place for them, so we derive a field."""
         if self.kind != "Segmentation":
             return self
-        return LabelField(own_name("regions", self.path), "Detection", "detections")
+        return LabelField.listing(own_name("regions", self.path), "Detection")
+
+    def holding(self, labels: list[Document]) -> Document:
+        """The value of this field when it lists these labels."""
+        return {"_cls": f"{self.kind}s", f"{self.list_name}": labels}
 
     def labels(self, sample: Document) -> list[tuple[str, Document]]:
         """Each label with its path in the sample. In a patch, a list has become its one label."""
@@ -138,7 +142,7 @@ def _walk(schema: dict[str, Any], parent: str) -> Iterator[LabelField]:
             continue
         kind = field.document_type.__name__
         if kind in _LISTS:
-            yield LabelField(parent + name, kind.removesuffix("s"), _LISTS[kind])
+            yield LabelField.listing(parent + name, kind.removesuffix("s"))
         elif issubclass(field.document_type, fo.Label):
             yield LabelField(parent + name, kind)
         else:

@@ -11,7 +11,6 @@ from bson import ObjectId
 
 from annograde.core import (
     RELATIVE_FRAME,
-    Area,
     Bounds,
     Box,
     Ellipse,
@@ -39,7 +38,6 @@ _WIDTH, _HEIGHT = RELATIVE_FRAME
 _SCALE = np.array(RELATIVE_FRAME, dtype=float)
 _EXACT_KINDS = {"ellipse": Ellipse, "rotated_box": Box}
 _UNREADABLE = "unreadable"
-_SKETCH_SIDE = 256
 
 
 def shapes_of(label: Document, kind: str) -> list[Shape]:
@@ -59,13 +57,16 @@ def label_of(shape: Shape, size: Size) -> Document:
     """The class and geometry of a label that draws a shape given in pixels. Raises `ItemError`."""
     match shape:
         case Polygon():
-            return _polyline([ring for part in shape.parts for ring in part], size, closed=True)
+            return _polyline(_rings(shape), size, closed=True)
         case Line():
             return _polyline([shape.vertices], size, closed=False)
         case Point():
             return {"_cls": "Keypoint", "points": [[shape.x / size[0], shape.y / size[1]]]}
-        case Mask() | Box(upright=True):
-            return detection_of(shape, size)
+        case Mask():
+            window = _cells(shape)
+            return _boxed(window.bounds, size) | {"mask": pack_mask(rasterise(shape, window))}
+        case Box(upright=True):
+            return _boxed(shape.bounds, size)
         case Ellipse() | Box():
             label = _polyline([shape.outline], size, closed=True)
             numbers = astuple(shape.scaled(_WIDTH / size[0], _HEIGHT / size[1]))
@@ -75,14 +76,10 @@ def label_of(shape: Shape, size: Size) -> Document:
             return {"_cls": "Detection", "bounding_box": [], _UNREADABLE: shape.why}
 
 
-def detection_of(shape: Area, size: Size) -> Document:
-    """A Detection of any area. Boxes and masks are exact; other shapes become a coarse mask."""
-    bounds, mask = shape.bounds, {}
-    if shape.kind != "box":
-        window = _cells(shape)
-        bounds, mask = window.bounds, {"mask": pack_mask(rasterise(shape, window))}
-    box = np.divide((bounds.left, bounds.top, bounds.width, bounds.height), size * 2)
-    return {"_cls": "Detection", "bounding_box": box.tolist(), **mask}
+def outline_of(shape: Polygon | Box, size: Size) -> Document:
+    """An unfilled Polyline, through which the pixels and other labels show."""
+    rings = _rings(shape) if isinstance(shape, Polygon) else [shape.outline]
+    return _polyline(rings, size, closed=True) | {"filled": False}
 
 
 def new_label(label_id: ObjectId, name: str | None, geometry: Document) -> Document:
@@ -155,10 +152,18 @@ def _digest(points: Any) -> str:
     return str(stable_id([as_vertices(ring).tolist() for ring in points]))
 
 
-def _cells(shape: Area) -> Window:
-    bounds = shape.bounds
-    if not isinstance(shape, Mask):
-        return Window.around(bounds, max_side=_SKETCH_SIDE)
-    x, y = shape.extent.width / shape.grid[0], shape.extent.height / shape.grid[1]
+def _rings(polygon: Polygon) -> list[Vertices]:
+    return [ring for part in polygon.parts for ring in part]
+
+
+def _boxed(bounds: Bounds, size: Size) -> Document:
+    box = np.divide((bounds.left, bounds.top, bounds.width, bounds.height), size * 2)
+    return {"_cls": "Detection", "bounding_box": box.tolist()}
+
+
+def _cells(mask: Mask) -> Window:
+    """The mask's own cells, less its empty margins."""
+    bounds = mask.bounds
+    x, y = mask.extent.width / mask.grid[0], mask.extent.height / mask.grid[1]
     columns, rows = max(round(bounds.width / x), 1), max(round(bounds.height / y), 1)
     return Window(bounds.left, bounds.top, columns, rows, x, y)

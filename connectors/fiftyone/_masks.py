@@ -3,6 +3,7 @@
 import functools
 import io
 import math
+import tokenize
 import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -80,7 +81,7 @@ def _unpack(stored: bytes) -> NDArray[Any]:
         shape, by_column, dtype, size = _layout(start + header)
         values = np.frombuffer(stream.decompress(stream.unconsumed_tail, size), dtype)
         return values.reshape(shape, order="F" if by_column else "C")
-    except (zlib.error, ValueError, TypeError, SyntaxError) as error:
+    except (zlib.error, ValueError, TypeError, SyntaxError, tokenize.TokenError) as error:
         raise ItemError("the stored mask is damaged") from error
 
 

@@ -158,8 +158,9 @@ class SampleReader:
         """
         named = [*regions, *answers, *(who for who, _ in silenced)]
         listed = sample.get(VIEWERS) or sample.get("rater_list")
-        usable = isinstance(listed, list) and UNNAMED_ANNOTATOR not in named
-        viewers = [_as_name(who) for who in listed or ()] if usable else []
+        viewers = [_as_name(who) for who in listed] if isinstance(listed, list) else []
+        if UNNAMED_ANNOTATOR in named and UNNAMED_ANNOTATOR not in viewers:
+            viewers = []  # Any of them may have made the labels that name nobody.
         for field in self._fields:
             if not field.list_name or value_at(sample, field.path) is None:
                 continue

@@ -13,6 +13,7 @@ from ._database import Collection, Document
 from ._fields import LabelField, label_fields, own_name
 from ._read import ACCEPTED
 from ._schema import FORMAT, own_paths
+from ._write import SUGGESTED
 
 _NAME = "annograde"
 _SIGNATURE = "Made by annograde, and refreshed by each run."
@@ -152,6 +153,8 @@ def _review_views(dataset: Collection) -> Iterator[tuple[str, Collection, LabelF
 
 def _worst_patches(images: Collection, field: LabelField) -> Collection:
     """Filtered before, so that few patches are copied, and after, so that accepted ones go."""
-    patches = images.filter_labels(field.path, is_flagged()).to_patches(field.path)
+    beside = [SUGGESTED.path] if images.has_field(SUGGESTED.path) else None
+    flagged = images.filter_labels(field.path, is_flagged())
+    patches = flagged.to_patches(field.path, other_fields=beside)
     quality = f"{field.path}.{own_name('quality')}"
     return patches.match(is_flagged(f"{field.path}.")).sort_by(ViewField(quality))

@@ -109,15 +109,15 @@ def _declarations(fields: Sequence[LabelField], push: Push) -> Iterator[_Declara
         if any(result.grade for result in found):
             names |= {"grade", "reason"}
         if field.scored_as != field and found:
-            yield _labels(field.scored_as.path, fo.Detections, f"The regions of {field.path}")
+            yield _labels(field.scored_as, f"The regions of {field.path}")
         parent = f"{field.scored_as.labels_path}."
         yield from (_value(parent, name) for name in push.region_fields if name in names)
     names = {name for image in push.images for name in image.fields}
     yield from (_value("", name) for name in push.image_fields if name in names)
-    if "quality" in push.region_fields and any(r.suggestion and r.flagged for r in results):
-        yield _labels(SUGGESTED.path, fo.Detections, "Where each flagged region seems to belong")
+    if "quality" in push.region_fields and any(result.grade for result in results):
+        yield _labels(SUGGESTED, "Where each flagged region seems to belong")
     for question in dict.fromkeys(q for image in push.images for q in image.consensus):
-        yield _labels(consensus_field(question), fo.Classifications, f"Consensus on {question}")
+        yield _labels(consensus_field(question), f"Consensus on {question}")
 
 
 def _value(parent: str, name: str) -> _Declaration:
@@ -125,5 +125,6 @@ def _value(parent: str, name: str) -> _Declaration:
     return _Declaration(parent + own_name(name), _TYPES.get(name, fo.FloatField), description)
 
 
-def _labels(path: str, label_type: Any, description: str) -> _Declaration:
-    return _Declaration(path, fo.EmbeddedDocumentField, description, label_type)
+def _labels(field: LabelField, description: str) -> _Declaration:
+    label_type = getattr(fo, f"{field.kind}s")
+    return _Declaration(field.path, fo.EmbeddedDocumentField, description, label_type)

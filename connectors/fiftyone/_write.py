@@ -6,7 +6,7 @@ then, and each update applies only if its sample is still as we read it.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -18,7 +18,9 @@ from pymongo.errors import BulkWriteError
 from annograde.core import (
     FIELD_PREFIX,
     RELATIVE_FRAME,
+    Box,
     ImageResult,
+    Polygon,
     Problem,
     Progress,
     Push,
@@ -30,10 +32,10 @@ from annograde.core import (
 
 from ._database import Collection, Document, batches, fetch_samples
 from ._fields import LabelField, LabelKey, own_name
-from ._geometry import detection_of, label_of, new_label, stable_id
+from ._geometry import label_of, new_label, outline_of, stable_id
 from ._read import keyword_text
 
-SUGGESTED = LabelField(own_name("suggested"), "Detection", "detections")
+SUGGESTED = LabelField.listing(own_name("suggested"), "Polyline")
 """Where we think each flagged region should be."""
 
 _ATTEMPTS = 5
@@ -45,7 +47,7 @@ class _Update:
     """What to change in one sample, and what must hold for that to be safe."""
 
     guard: Document
-    values: Document = field(default_factory=dict)
+    values: Document
     labels_changed: bool = False
 
     def put(self, holder: Document, place: str, values: Document) -> None:
@@ -68,12 +70,12 @@ class ResultWriter:
     def __init__(self, dataset: Collection, fields: Sequence[LabelField], push: Push) -> None:
         self._dataset, self._fields, self._push = dataset, fields, push
         self._names = [(name, FIELD_PREFIX + name) for name in push.region_fields]
-        self.questions = list(dict.fromkeys(q for image in push.images for q in image.consensus))
+        self._questions = list(dict.fromkeys(q for image in push.images for q in image.consensus))
         self._paths = {
             *("filepath", "last_modified_at", SUGGESTED.path),
             *(f.path for chosen in fields for f in (chosen, chosen.scored_as)),
             *map(own_name, push.image_fields),
-            *map(consensus_field, self.questions),
+            *(consensus_field(question).path for question in self._questions),
         }
         self._written: set[Any] = set()
         self._changed: set[Any] = set()
@@ -126,7 +128,7 @@ class ResultWriter:
         return tried if matched < len(tried) else {}
 
     def _update(self, sample: Document, image: ImageResult) -> _Update:
-        update = _Update({"_id": sample["_id"], "last_modified_at": sample.get("last_modified_at")})
+        update = _Update({name: sample.get(name) for name in ("_id", "last_modified_at")}, {})
         results: dict[LabelKey, list[RegionResult]] = defaultdict(list)
         for result in image.regions:
             results[result.region.origin].append(result)
@@ -185,7 +187,7 @@ class ResultWriter:
                 scored = label | self._scores(result)
                 labels.append({name: value for name, value in scored.items() if value is not None})
                 written.append(result)
-        update.put(sample, "", {derived.path: _detections(labels)})
+        update.put(sample, "", {derived.path: derived.holding(labels) if labels else None})
         return written
 
     def _put_suggestions(
@@ -194,13 +196,13 @@ class ResultWriter:
         read = {chosen.path for chosen in self._fields}
         labels = [label for _, label in SUGGESTED.labels(sample) if label.get("field") not in read]
         for result in results:
-            if result.suggestion and result.flagged:
+            if result.flagged and isinstance(result.suggestion, Polygon | Box):
                 region = result.region
                 label_id = stable_id(sample["_id"], region.layer, region.id, region.origin[-1])
-                label = new_label(label_id, region.label, detection_of(result.suggestion, size))
+                label = new_label(label_id, region.label, outline_of(result.suggestion, size))
                 labels.append(label | {"field": region.layer, "region_id": region.id})
         labels.sort(key=lambda label: label["_id"])
-        update.put(sample, "", {SUGGESTED.path: _detections(labels)})
+        update.put(sample, "", {SUGGESTED.path: SUGGESTED.holding(labels) if labels else None})
 
     def _image_values(self, image: ImageResult, labels_changed: bool) -> Document:
         """Figures that rest on labels since changed are removed; on hidden ones, left alone."""
@@ -215,7 +217,7 @@ class ResultWriter:
         return dict.fromkeys(values) if labels_changed else values
 
     def _consensus(self, image: ImageResult) -> Iterator[tuple[str, Document | None]]:
-        for question in self.questions:
+        for question in self._questions:
             keywords = image.consensus.get(question)
             labels = [
                 new_label(
@@ -225,13 +227,9 @@ class ResultWriter:
                 )
                 for keyword, confidence in (keywords or {}).items()
             ]
-            value = {"_cls": "Classifications", "classifications": labels}
-            yield consensus_field(question), None if keywords is None else value
+            field = consensus_field(question)
+            yield field.path, None if keywords is None else field.holding(labels)
 
 
-def consensus_field(question: str) -> str:
-    return own_name("consensus", question)
-
-
-def _detections(labels: list[Document]) -> Document | None:
-    return {"_cls": "Detections", "detections": labels} if labels else None
+def consensus_field(question: str) -> LabelField:
+    return LabelField.listing(own_name("consensus", question), "Classification")

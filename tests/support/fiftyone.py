@@ -7,6 +7,7 @@ fixture and never import it at the top of a file. Child processes inherit the se
 import atexit
 import importlib
 import importlib.util
+import json
 import os
 import sys
 from contextlib import contextmanager
@@ -95,3 +96,28 @@ def keywords(fo, **by_annotator):
             for word in words.split()
         ]
     )
+
+
+@contextmanager
+def fiftyone_app(folder):
+    """Serve the App on loopback, and give its address. It keeps small files in its home folder."""
+    port = free_port()
+    package = Path(sys.modules["fiftyone"].__file__).parent
+    command = [sys.executable, package / "server" / "main.py", "--address", "127.0.0.1"]
+    env = {"HOME": str(folder), "ANNOGRADE_CACHE": str(folder / "cache")}
+    with running([*command, "--port", port], folder / "app.log", env):
+        wait_for(lambda: listening(port), what="the FiftyOne App")
+        yield f"http://127.0.0.1:{port}"
+
+
+def demo_export(folder):
+    """Write the demo's photographs and generated work as a Label Studio export; return its file."""
+    from annograde._demo._annotations import generate_tasks
+    from annograde._demo._photographs import photographs
+
+    pictures = photographs()
+    (folder / "images").mkdir()
+    for picture in pictures:
+        Image.fromarray(picture.pixels).save(folder / "images" / picture.name)
+    (folder / "export.json").write_text(json.dumps(generate_tasks(pictures)))
+    return folder / "export.json"

@@ -1,0 +1,240 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import annograde
+from annograde import _plugin
+from annograde.core import Ellipse
+from support.command import annograde_command
+from support.fiftyone import demo_export, keywords, new_dataset, polyline, polylines
+from support.scenes import outline
+
+GOOD, LOOSE, SPECK = outline(), outline(grow=1.35), outline(Ellipse(200, 20, 1.2, 1.2))
+QUALITY = "gt.polylines.ag_quality"
+
+
+@pytest.fixture(scope="module")
+def fo(fiftyone):
+    _plugin.install()
+    return fiftyone
+
+
+@pytest.fixture
+def dataset(fo, tmp_path):
+    speck = polyline(fo, SPECK, label="dot")
+    drawn = [("a", [GOOD]), ("a", [LOOSE]), ("b", [GOOD, speck]), ("b", [GOOD])]
+    return new_dataset(fo, tmp_path, *({"site": s, "gt": polylines(fo, *d)} for s, d in drawn))
+
+
+def run(name, dataset, params=None, **request):
+    """Run an operator as the App would, and give what it asks the App to do, by name."""
+    from fiftyone.operators import execute_operator
+
+    request = {"dataset": dataset, "params": params or {}, **request}
+    result = execute_operator(f"annograde/{name}", request)
+    return {asked.operator_uri: asked.params for asked in result.executor._requests}
+
+
+def said(asked):
+    return asked["show_output"]["results"]["summary"].replace("\\", "")
+
+
+def form(name, dataset, **params):
+    from fiftyone.operators import ExecutionContext
+    from fiftyone.operators.registry import get_operator
+
+    ctx = ExecutionContext({"dataset_name": dataset.name, "params": params, "target": "inputs"})
+    return get_operator(f"annograde/{name}").resolve_input(ctx).type.properties
+
+
+def panel(dataset, method, state=None, **params):
+    params |= {"__method__": method, "panel_id": "1", "panel_state": state or {}}
+    return run("quality", dataset, params)
+
+
+def shown(fo, dataset, asked):
+    return fo.DatasetView._build(dataset, asked["set_view"]["view"])
+
+
+def names(view):
+    return [Path(path).name for path in view.values("filepath")]
+
+
+def only(path, *values):
+    """The sidebar's filter on a text field."""
+    return {path: {"values": list(values), "exclude": False, "isMatching": False}}
+
+
+def test_the_install_command_can_be_repeated_but_replaces_no_other_plugin(fo):
+    done = annograde_command("plugin", "install")
+    assert (done.returncode, done.stderr) == (0, "")
+    uris = {operator.uri for operator in fo.operators.list_operators(builtin=False)}
+    expected = ("score", "agree", "tag", "export", "import_label_studio", "clean", "quality")
+    assert uris == {f"annograde/{name}" for name in expected}
+    shim = Path(fo.config.plugins_dir, "annograde", "__init__.py")
+    ours = shim.read_text()
+    shim.write_text("# Someone else's.")
+    with pytest.raises(annograde.InputError, match="another plugin"):
+        _plugin.install()
+    shim.write_text(ours)
+
+
+def test_a_saved_view_and_sidebar_filters_narrow_a_run_together(dataset):
+    dataset.save_view("later", dataset.skip(1))
+    asked = run("score", dataset, view_name="later", filters=only("site", "b"))
+    assert [q is not None for q in dataset.values("ag_quality_min")] == [False, False, True, True]
+    assert said(asked) == "Graded 3 regions in 2 images: 2 good, 0 check, 1 poor."
+    assert "reload_dataset" in asked
+
+
+def test_in_a_grouped_dataset_only_the_slice_in_the_grid_is_scored(fo, dataset):
+    grouped, group = fo.Dataset(), fo.Group()
+    grouped.add_samples(
+        fo.Sample(path, group=group.element(side), gt=polylines(fo, GOOD))
+        for side, path in zip(("left", "right"), dataset.values("filepath"), strict=False)
+    )
+    run("score", grouped, group_slice="right")
+    assert grouped.select_group_slices().values("ag_flagged") == [None, 0]
+
+
+def test_a_delegated_run_waits_for_a_worker_and_reports_to_it(dataset):
+    from fiftyone.operators.delegated import DelegatedOperationService
+
+    run("score", dataset, request_delegation=True)
+    assert not dataset.has_field("ag_quality_min")
+    service = DelegatedOperationService()
+    (operation,) = service.list_operations(dataset_name=dataset.name)
+    service.execute_operation(operation, monitor=False)
+    dataset.reload()
+    assert dataset.count(QUALITY) == 5
+    assert service.get(operation.id).status.label.startswith("Graded 5 regions")
+
+
+def test_tagging_takes_only_shown_regions_that_have_a_lower_score(fo, dataset):
+    with pytest.raises(Exception, match="Run 'Score regions' first"):
+        run("tag", dataset)
+    run("score", dataset, view=dataset.limit(3))
+    asked = run("tag", dataset, {"below": 1}, filters=only("gt.polylines.label", "disc"))
+    assert said(asked) == "Tagged 3 regions in 3 images as 'review'."
+    assert dataset.values("gt.polylines.tags") == [[["review"]]] * 2 + [[["review"], []], [[]]]
+
+
+def test_tagging_as_accepted_clears_flags_at_once(dataset):
+    run("score", dataset)
+    assert dataset.values("ag_flagged") == [0, 1, 1, 0]
+    patches = dataset.to_patches("gt").match({"gt.label": "dot"})
+    run("tag", dataset, {"below": 1, "tag": "accepted"}, view=patches)
+    assert dataset.values("ag_flagged") == [0, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("drop", "images", "crowd"),
+    [("image", ["3.png"], [0]), ("region", ["2.png", "3.png"], [0, 0])]
+    + [("ignore", ["2.png", "3.png"], [0, 1, 0])],
+)
+def test_labels_that_the_view_hides_are_rejected(dataset, tmp_path, drop, images, crowd):
+    filters = only("site", "b") | only("gt.polylines.label", "disc")
+    run("export", dataset, {"out": str(tmp_path / "set"), "drop": drop}, filters=filters)
+    coco = json.loads((tmp_path / "set" / "annotations.json").read_text())
+    assert [image["file_name"] for image in coco["images"]] == images
+    assert [region["iscrowd"] for region in coco["annotations"]] == crowd
+    assert [(c["id"], c["name"]) for c in coco["categories"]] == [(1, "disc"), (2, "dot")]
+    assert dataset.count("gt.polylines") == 5
+
+
+def test_the_export_form_previews_its_counts_unless_that_takes_long(dataset, tmp_path, monkeypatch):
+    from annograde._plugin import _export
+
+    monkeypatch.setattr(_export, "_PREVIEW_SECONDS", 600)
+    assert "Would write 4 of 4 images" in form("export", dataset)["preview"].default
+    assert "Would write 0 of 4 images" in form("export", dataset, min_quality=1)["preview"].default
+    assert (
+        "cannot mark"
+        in form("export", dataset, format="yolo", drop="ignore")["refusal"].error_message
+    )
+    monkeypatch.setattr(_export, "_PREVIEW_IMAGES", 3)
+    assert "Only count" in form("export", dataset)["preview"].default
+    asked = run("export", dataset, {"out": str(tmp_path / "set"), "dry_run": True})
+    assert said(asked).startswith("Would write 4 of 4 images")
+    assert not (tmp_path / "set").exists()
+
+
+def test_annotators_are_remembered_from_the_last_run(fo, tmp_path):
+    both = {"ann": polylines(fo, GOOD), "bob": polylines(fo, LOOSE)}
+    dataset = new_dataset(fo, tmp_path, both)
+    assert "No image has two annotators" in said(run("agree", dataset))
+    run("score", dataset, {"annotator_fields": ["ann", "bob"]})
+    assert form("export", dataset)["annotator_fields"].default == ["ann", "bob"]
+    assert "1 of 1 region" in said(run("export", dataset, {"dry_run": True}))
+    asked = run("agree", dataset, {"annotator_fields": ["ann", "bob"]})
+    assert said(asked) == "Mean agreement is 0.55, over 1 image."
+    state = panel(dataset, "on_load")["patch_panel_state"]["state"]
+    assert [row["annotator"] for row in state["annotators"]] == ["bob", "ann"]
+    view = shown(fo, dataset, panel(dataset, "show_annotators", state, row=0))
+    assert (view.count("ann.polylines"), view.count("bob.polylines")) == (0, 1)
+
+
+def test_import_then_clean(fo, dataset, tmp_path):
+    source = str(demo_export(tmp_path))
+    with pytest.raises(Exception, match="no dataset can be named"):
+        run("import_label_studio", dataset, {"source": source, "name": dataset.name})
+    asked = run("import_label_studio", dataset, {"source": source, "name": "by operator"})
+    assert asked["open_dataset"] == {"dataset": "by operator"}
+    made = fo.load_dataset("by operator")
+    assert made.count("ag_quality_min") == len(made) > 0
+    run("clean", made)
+    assert not made.has_field("ag_quality_min")
+
+
+def test_users_text_stays_text_in_a_report(fo, tmp_path):
+    dataset = fo.Dataset()
+    dataset.add_sample(fo.Sample(tmp_path / "![x](y)<b>.png", gt=polylines(fo, GOOD)))
+    summary = run("score", dataset)["show_output"]["results"]["summary"]
+    assert r"\!\[x\]\(y\)\<b\>\.png\: image file not found" in summary
+
+
+def test_each_figure_of_the_panel_selects_the_regions_that_it_counts(fo, tmp_path):
+    def drawn(*polygons, by):
+        return [polyline(fo, polygon, annotator=by) for polygon in polygons]
+
+    labels = [drawn(GOOD, SPECK, by="$ann"), drawn(LOOSE, by="7"), drawn(GOOD, by="$ann")]
+    dataset = new_dataset(fo, tmp_path, *({"gt": polylines(fo, *each)} for each in labels))
+    assert not panel(dataset, "on_load")["patch_panel_state"]["state"]["scored"]
+    run("score", dataset)
+    loaded = panel(dataset, "on_load")
+    state, traces = loaded["patch_panel_state"]["state"], loaded["patch_panel_data"]["data"]
+    bars = [sum(ys) for ys in zip(*(trace["y"] for trace in traces["histogram"]), strict=True)]
+    assert sum(bars) == 4
+    for i in {i for i, height in enumerate(bars) if height} | {0}:
+        qualities = shown(fo, dataset, panel(dataset, "show_bin", idx=i)).values(
+            QUALITY, unwind=True
+        )
+        assert [min(int(quality * 20), 19) for quality in qualities] == [i] * bars[i]
+    for table, key in (("reasons", "ag_reason"), ("annotators", "annotator")):
+        assert len(state[table]) == 2
+        for i, row in enumerate(state[table]):
+            view = shown(fo, dataset, panel(dataset, f"show_{table}", state, row=i))
+            expected = {row[key.removeprefix("ag_")]: row["regions"]}
+            assert view.count_values(f"gt.polylines.{key}") == expected
+
+
+def test_the_panels_keyword_tables_select_their_images(fo, tmp_path):
+    answers = [
+        {"ann": "cat", "bob": "cat", "cy": "cat"},
+        {"ann": "dog", "bob": "dog", "cy": "c.t"},
+        {"ann": "dog", "bob": "dog"},
+    ]
+    dataset = new_dataset(fo, tmp_path, *({"pet": keywords(fo, **each)} for each in answers))
+    run("agree", dataset)
+    state = panel(dataset, "on_load")["patch_panel_state"]["state"]
+    assert [row["keyword"] for row in state["keywords"]] == ["c.t", "dog", "cat"]
+    assert state["taggers"][0]["annotator"] == "cy"
+    for table, row, expected in [
+        ("keywords", 0, ["1.png"]),
+        ("keywords", 1, ["1.png", "2.png"]),
+        ("taggers", 0, ["1.png", "0.png"]),
+    ]:
+        assert (
+            names(shown(fo, dataset, panel(dataset, f"show_{table}", state, row=row))) == expected
+        )
