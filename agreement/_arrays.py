@@ -25,12 +25,3 @@ def mean(groups: Ints, values: Floats, count: int) -> Floats:
     """The mean of each group's values that exist."""
     exists = ~np.isnan(values)
     return share(total(groups[exists], values[exists], count), total(groups, exists, count))
-
-
-def spans(starts: Ints, lengths: Ints) -> Ints:
-    """All the positions in several ranges, end to end.
-
-    >>> spans(np.array([5, 0]), np.array([2, 3])).tolist()
-    [5, 6, 0, 1, 2]
-    """
-    return np.arange(lengths.sum()) + np.repeat(starts - np.cumsum(lengths) + lengths, lengths)

@@ -8,6 +8,7 @@ from annograde.core import InputError, Keyword, Method
 
 from ._spelling import folded, tidied
 
+MAX_LEVELS = 50
 _TYPED_SEPARATOR = re.compile(r"[,;\n]")
 
 
@@ -113,4 +114,6 @@ class Lexicon:
 
 
 def _lineage(path: Keyword) -> list[Keyword]:
+    if len(path) > MAX_LEVELS:
+        raise InputError(f"the keyword under '{path[0][:40]}' has more than {MAX_LEVELS} levels")
     return [path[:depth] for depth in range(1, len(path) + 1)]

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import repeat
 from pathlib import Path
@@ -33,8 +33,14 @@ _METHODS: dict[str, Method] = {
 }
 """By the first letters of what people write: "Vocabulary", "taxonomy", "free text"."""
 
-_Entry = tuple[str, Method, tuple[Keyword, ...]]
-"""A question, its method, and the keywords that one cell gives."""
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Entry:
+    """What one cell says. Equal cells share one entry, so entries are compared by identity."""
+
+    question: str
+    method: Method
+    keywords: tuple[Keyword, ...]
 
 
 def read_keyword_table(path: Path, options: ReadOptions) -> Dataset:
@@ -159,7 +165,7 @@ def _entries(
             method = "free"
         elif method == "hierarchy":
             keywords = tuple(k if len(k) > 1 else tuple(k[0].split("/")) for k in keywords)
-        return question, method or "vocabulary", keywords
+        return _Entry(question, method or "vocabulary", keywords)
 
     return map(entry, questions or repeat(""), methods, column.cells)
 
@@ -187,8 +193,8 @@ def _records(
     @cache
     def keyword_sets(*entries: _Entry) -> tuple[KeywordSet, ...]:
         merged: dict[tuple[str, Method], list[Keyword]] = {}
-        for question, method, keywords in entries:
-            merged.setdefault((question, method), []).extend(keywords)
+        for entry in entries:
+            merged.setdefault((entry.question, entry.method), []).extend(entry.keywords)
         return tuple(KeywordSet(q, frozenset(found), m) for (q, m), found in merged.items())
 
     records = []
