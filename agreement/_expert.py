@@ -1,7 +1,6 @@
 """The expert's keywords, from an annotator or a gold file, set against the crowd's."""
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -16,8 +15,6 @@ from ._votes import Votes
 
 References = dict[str, dict[int, frozenset[Keyword]]]
 """The expert's keywords by folded question, then by image. "" means any question they fit."""
-
-_FOLDERS = re.compile(r".*[/\\=]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,15 +44,8 @@ def annotator_references(dataset: Dataset, expert: str) -> References:
 def gold_references(
     gold: Mapping[str, Mapping[str, frozenset[Keyword]]], images: Sequence[str]
 ) -> References:
-    """A gold file's answers, for the images that it names in full or by an unshared file name."""
-    if not gold:
-        return {}
-    positions = {name: at for at, name in enumerate(images)}
-    named = {name for answers in gold.values() for name in answers}
-    if missing := named - positions.keys():
-        ours = {_file_name(name): at for at, name in enumerate(images) if name not in named}
-        uses = Counter(map(_file_name, [*images, *missing]))
-        positions |= {n: ours[f] for n in missing if (f := _file_name(n)) in ours and uses[f] == 2}
+    """A gold file's answers, for those of the images that it names."""
+    positions = {name: at for at, name in enumerate(images if gold else ())}
     return {
         folded(question): {positions[name]: k for name, k in answers.items() if name in positions}
         for question, answers in gold.items()
@@ -89,7 +79,3 @@ def _expert(votes: Votes, answers: Mapping[int, frozenset[Keyword]]) -> Expert:
             codes += (item * votes.keyword_count + n for n in right if n < votes.keyword_count)
     cells = votes.cell_item * votes.keyword_count + votes.cell_keyword
     return Expert(judged, sizes, np.isin(cells, np.array(codes, dtype=np.int64)))
-
-
-def _file_name(image: str) -> str:
-    return folded(_FOLDERS.sub("", image))

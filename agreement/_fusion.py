@@ -29,7 +29,7 @@ def consensus_region(shapes: Sequence[Area], qualities: Sequence[float | None]) 
     Box(x=1.0, y=0.0, width=50.0, height=50.0, rotation=0.0)
     """
     known = np.array([TYPICAL_QUALITY if quality is None else quality for quality in qualities])
-    order = np.argsort(-known, kind="stable").tolist()
+    order: list[int] = np.argsort(-known, kind="stable").tolist()
     order = [at for at in order if not isinstance(shapes[at], Box)] or order
     voters = [shapes[at] for at in order]
     weights = (1.05 - known[order]) ** -_WEIGHT_POWER

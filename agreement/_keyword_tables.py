@@ -22,7 +22,7 @@ from ._votes import Votes
 _INTERVALS = tuple(f"{name}_{end}" for name in COEFFICIENTS for end in ("low", "high"))
 # Krippendorff's thresholds for relying on data, and for drawing tentative conclusions.
 _RELIABLE, _TENTATIVE = 0.8, 0.667
-_ALONE = "no image has two annotators"
+_FEW_DOUBLED = 0.2
 
 
 def question_table(
@@ -174,12 +174,15 @@ def _accuracy(votes: Votes, consensus: Consensus, expert: Expert) -> float | Non
 
 def _question_note(votes: Votes, alpha: float) -> str | None:
     if (votes.item_raters < 2).all():
-        return _ALONE
+        return "no image has two annotators"
     if np.isnan(alpha):
         return "all shared answers are the same, so agreement cannot be told from chance"
-    if votes.single_choice and (doubled := int((votes.answer_size > 1).sum())):
+    doubled = int((votes.answer_size > 1).sum())
+    several = f"{counted(doubled, 'answer')} with several choices"
+    if doubled and votes.single_choice:
         return (
-            f"{counted(doubled, 'answer')} with several choices: each is shared out among them in "
-            "the consensus, and left out of the question's coefficients"
+            f"{several}: shared out in the consensus, and left out of the question's coefficients"
         )
+    if 0 < doubled <= _FEW_DOUBLED * votes.answers and votes.lexicon.method == "vocabulary":
+        return f"{several}, so it is not taken for a single choice: coefficients are by keyword"
     return None

@@ -10,6 +10,7 @@ TYPICAL_QUALITY = 0.8
 """What is assumed of a region that has no score."""
 
 _PEERS_WORTH_A_FIT = 2.0
+_MOST_TRUST = 2 / 3
 _SMALLEST_ERROR = 0.03
 _ROUNDS = 2
 _STRAY_SHARE = 0.4
@@ -20,16 +21,17 @@ def combined_quality(fits: Sequence[float | None], ious: Floats) -> list[float |
 
     A region's error is the mean of what its fit says and what its peers say. Where two regions
     differ, the one that seems worse takes more of the blame. A peer counts for more if it seems
-    good and if it is close, since two people rarely make the same mistake.
+    good. Among few it also counts for more if it is close, since two people rarely make the same
+    mistake; in a crowd, some always do.
 
     >>> ious = np.array([[1, 0.9, 0.5], [0.9, 1, 0.5], [0.5, 0.5, 1]])
     >>> [round(quality, 2) for quality in combined_quality([0.9, 0.9, 0.9], ious)]
-    [0.89, 0.89, 0.64]
+    [0.88, 0.88, 0.66]
     """
     peers = len(fits) - 1
-    trust = peers / (peers + _PEERS_WORTH_A_FIT)
+    trust = min(peers / (peers + _PEERS_WORTH_A_FIT), _MOST_TRUST)
     own = 1 - np.array([TYPICAL_QUALITY if fit is None else fit for fit in fits])
-    closeness = (1 - np.eye(len(fits))) / (1 - ious + _SMALLEST_ERROR)
+    closeness = (1 - np.eye(len(fits))) / (1 - ious + _SMALLEST_ERROR) ** min(2 / peers, 1)
     error = own
     for _ in range(_ROUNDS):
         doubt = error + _SMALLEST_ERROR

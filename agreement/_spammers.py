@@ -10,7 +10,7 @@ from ._votes import Votes
 FEWEST_IMAGES = 10
 # Of `skill`. A spammer's is within luck of 0, and surely below the last.
 _ALWAYS_SPAM, _SPAM, _NEVER_SPAM = 0.1, 0.25, 0.5
-_SURE = 2.0
+_SURE, _VERY_SURE = 2.0, 3.0
 """Standard errors."""
 _PASSES = 3
 
@@ -42,10 +42,10 @@ def spam_verdicts(questions: Sequence[Votes], images: Floats) -> tuple[Floats, l
     squares = total(who, np.nan_to_num(gains - gain[who]) ** 2, count)
     spread = squares.sum() / max(answers.sum(), 1)
     error = np.sqrt(share(squares + FEWEST_IMAGES * spread, (answers + FEWEST_IMAGES) * answers))
-    enough = (images >= FEWEST_IMAGES) & (usual > _SURE * error + 1e-9)
+    enough = (images >= FEWEST_IMAGES) & (usual > _VERY_SURE * error + 1e-9)
     luck = np.clip(_SURE * share(np.sqrt(squares), answers), _ALWAYS_SPAM * usual, _SPAM * usual)
     spammer = enough & (gain < luck) & (gain + _SURE * error < _NEVER_SPAM * usual)
-    fine = (images >= FEWEST_IMAGES) & (gain >= _SPAM * usual) & (gain > _SURE * error + 1e-9)
+    fine = (images >= FEWEST_IMAGES) & (gain >= _SPAM * usual) & (gain > _VERY_SURE * error + 1e-9)
     verdicts = np.select([spammer, fine], ["spammer", "ok"], "uncertain")
     return np.where(enough, share(gain, usual), np.nan), verdicts.tolist()
 

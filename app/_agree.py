@@ -1,7 +1,6 @@
 """`annograde.agree`."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -28,6 +27,7 @@ from annograde.core import (
 from ._agree_result import AgreeResult
 from ._agree_summary import SUMMARY_FILE, TABLE_FILES, write_results
 from ._outputs import PathLike, output_path
+from ._pairing import pair_images
 
 
 def agree(
@@ -71,15 +71,12 @@ def agree(
     target = writable(opened) if push else None
     with collector_paused():
         truth = read_gold(Path(gold).expanduser(), options) if gold else Dataset(())
-        settings = KeywordSettings(
-            expert,
-            _by_question(truth),
-            read_vocabulary(Path(vocabulary).expanduser()) if vocabulary else {},
-            read_synonyms(Path(synonyms).expanduser()) if synonyms else {},
-        )
+        listed = read_vocabulary(Path(vocabulary).expanduser()) if vocabulary else {}
+        merges = read_synonyms(Path(synonyms).expanduser()) if synonyms else {}
         pulled = opened.pull(progress)
         dataset = _without_hasty(pulled, min_seconds, expert) if min_seconds else pulled
         dataset = replace(dataset, problems=dataset.problems + truth.problems)
+        settings = KeywordSettings(expert, _gold_answers(truth, dataset), listed, merges)
         compared = _compared(dataset, progress)
         result = AgreeResult(dataset, compared, settings=settings, group_by=group_by)
         if (gold or expert) and not result.judged_images:
@@ -110,13 +107,20 @@ def _out_folder(out: PathLike | None, inputs: tuple[SourceLike, ...]) -> Path | 
     return folder
 
 
-def _by_question(gold: Dataset) -> Mapping[str, Mapping[str, frozenset[Keyword]]]:
+def _gold_answers(gold: Dataset, dataset: Dataset) -> dict[str, dict[str, frozenset[Keyword]]]:
+    """The gold keywords by question, under the dataset's names for the images."""
+    ours = {record.name for record in dataset.images} if gold.images else set()
+    named = [(record.name, record) for record in gold.images if record.name in ours]
+    if rest := [record for record in gold.images if record.name not in ours]:
+        taken = {name for name, _ in named}
+        free = [record for record in dataset.images if record.name not in taken]
+        named += ((record.name, truth) for record, truth in pair_images(free, rest))
     found: defaultdict[str, dict[str, frozenset[Keyword]]] = defaultdict(dict)
-    for record in gold.images:
+    for name, record in named:
         for work in record.annotations:
             for answer in work.keyword_sets:
                 question = "" if answer.question == DEFAULT_QUESTION else answer.question
-                found[question][record.name] = answer.keywords
+                found[question][name] = answer.keywords
     return found
 
 

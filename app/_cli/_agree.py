@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 import annograde
 from annograde.core import collector_paused, counted
 
-from ._console import finish, progress_bar, say, say_written, table
+from ._console import finish, frame_table, progress_bar, say, say_written
 from ._shared import PushFlag, Reading, Report, Sources
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _ROWS = 10
 
@@ -105,48 +102,40 @@ def _show_tables(result: annograde.AgreeResult) -> None:
     low, high = (
         questions[f"alpha_{end}"].map("{:.2f}".format, "ignore") for end in ("low", "high")
     )
-    _show(
+    frame_table(
         "Questions",
         questions.assign(interval=low.astype("string") + " to " + high.astype("string")),
         "question method kind alpha interval kappa_fleiss kappa_free positive_agreement verdict "
         "consensus_accuracy",
         rows=50,
     )
-    _show(
+    frame_table(
         "Annotators, worst first",
         result.annotators,
         "annotator images agreement missed extra label_disputes precision recall f1 consistency "
         "invalid_expert seconds verdict",
     )
     keywords = result.keywords
-    _show(
+    frame_table(
         "Least reliable keywords",
         keywords[keywords["verdict"].isin(["tentative", "unreliable"])].sort_values("alpha"),
         "question keyword count prevalence alpha positive_agreement kappa_free verdict",
     )
     images = result.per_image
-    _show(
+    frame_table(
         "Images with least agreement",
         images[(images["agreement"] < 1).fillna(False)].nsmallest(_ROWS // 2, "agreement"),
         "image annotators agreement invalid_share",
     )
-    _show(f"Images by {result.group_by}", result.groups, " ".join(result.groups.columns))
-    _show(
+    frame_table(f"Images by {result.group_by}", result.groups, " ".join(result.groups.columns))
+    frame_table(
         "Comparisons (Welch's t-test)",
         result.comparisons.sort_values("p", kind="stable"),
         "measure first mean_first second mean_second t p note",
     )
-    _show("Proposed for the vocabulary", result.proposals, "keyword count annotators images")
-    _show(
+    frame_table("Proposed for the vocabulary", result.proposals, "keyword count annotators images")
+    frame_table(
         "Possible misspellings, to merge with --synonyms",
         result.spellings,
         "variant variant_count keyword count",
     )
-
-
-def _show(title: str, frame: pd.DataFrame, names: str, rows: int = _ROWS) -> None:
-    """Print the first rows of those named columns that have anything in them."""
-    shown = frame.filter(names.split()).head(rows).dropna(axis=1, how="all")
-    more = f" ({rows} of {len(frame):,})" if len(frame) > rows else ""
-    header = [name.replace("_", " ") for name in shown.columns]
-    table(title + more, header, (list(row.values()) for row in shown.to_dict("records")))

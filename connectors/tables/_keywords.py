@@ -1,6 +1,7 @@
 """Keyword tables, into records."""
 
 import math
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -106,13 +107,14 @@ def _dataset(columns: Columns, options: ReadOptions) -> Dataset:
 
 
 def _caseless(name: str) -> str:
-    return " ".join(plain(name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", plain(name)).casefold().split()).rstrip(".")
 
 
 def _one_spelling(cells: Sequence[str], key: Callable[[str], str]) -> Sequence[str]:
-    """The cells, with each name spelled as it first was."""
-    first: dict[str, str] = {}
-    spelling = {cell: first.setdefault(key(cell), plain(cell)) for cell in dict.fromkeys(cells)}
+    """The cells, with each name in its commonest spelling."""
+    commonest: dict[str, str] = {}
+    counts = Counter(cells).most_common()
+    spelling = {cell: commonest.setdefault(key(cell), plain(cell)) for cell, _ in counts}
     if all(map(str.__eq__, spelling, spelling.values())):
         return cells
     return list(map(spelling.__getitem__, cells))

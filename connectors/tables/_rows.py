@@ -46,8 +46,8 @@ def column_key(name: str) -> str:
 def read_rows(path: Path, *, names: Collection[str] = ()) -> Table:
     """Open a UTF-8 table, whatever its separator and whatever stands above its header.
 
-    The header is the first row that fills the columns in common use, or the first such row with
-    one of `names`. Raises `InputError`, also while the rows are read.
+    The header is the first row that fills the columns in common use; a row with one of `names`
+    goes before others. Raises `InputError`, also while the rows are read.
     """
     rows = raw_rows(path)
     sample = list(islice(tidy_rows(rows), _SAMPLE_ROWS))
@@ -107,8 +107,12 @@ def _evidence(lines: list[str], separator: str) -> int:
 def _header_position(rows: list[list[str]], names: set[str]) -> int:
     filled = [{column for column, cell in enumerate(cells) if cell} for cells in rows]
     uses = Counter(chain.from_iterable(filled))
-    # The first column is let off, since pandas leaves its index unnamed.
-    common = {column for column, count in uses.items() if column and 2 * count > len(rows)}
-    wide = [at for at, columns in enumerate(filled) if len(columns) > 1 and columns >= common]
-    named = [at for at in wide if not names.isdisjoint(map(column_key, rows[at]))]
-    return next(chain(named, wide), 0)
+    common = {column for column, count in uses.items() if 2 * count > len(rows)}
+
+    def rank(at: int) -> tuple[bool, int]:
+        # One gap is let off, since pandas leaves its index unnamed.
+        gaps = len(common - filled[at])
+        named = gaps <= 1 and not names.isdisjoint(map(column_key, rows[at]))
+        return not named, gaps if named else len(common - {0} - filled[at])
+
+    return min((at for at, columns in enumerate(filled) if len(columns) > 1), key=rank, default=0)

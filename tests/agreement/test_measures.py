@@ -170,7 +170,7 @@ def test_an_unknown_expert_is_refused():
 
 def test_gold_without_a_question_judges_only_those_it_fits():
     both = (answer("dog", "animal"), answer("day", "time"))
-    found = study({"a": both, "b": both}, gold={"": {"photos/0": frozenset({("Dog",)})}})
+    found = study({"a": both, "b": both}, gold={"": {"0": frozenset({("Dog",)})}})
     assert column(found.questions, "consensus_accuracy", "question") == {"animal": 1, "time": None}
 
 

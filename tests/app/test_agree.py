@@ -1,4 +1,6 @@
 import json
+import runpy
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -37,7 +39,7 @@ def test_the_command_writes_every_table(file, tmp_path):
     out = tmp_path / "out"
     done = annograde_command(
         *("agree", file(LABELS), "--out", out, "--group-by", "Content"),
-        *("--gold", file("image,keyword\na.jpg,wine\nb.jpg,grape\n", "gold.csv")),
+        *("--gold", file("image,keyword\na.jpg,wine\nphotos/B.jpg,grape\n", "gold.csv")),
         *("--vocabulary", file("wine\ngrape\nlaw\n", "vocabulary.txt")),
     )
     assert (done.returncode, done.stderr) == (0, "")
@@ -191,3 +193,10 @@ def test_consensus_is_pushed_to_fiftyone(fiftyone, tmp_path):
     assert dataset.values("ag_agreement") == [pytest.approx(2 / 3, abs=1e-3)]
     assert sorted(dataset.values("ag_consensus_topics.classifications.label")[0]) == ["ball", "dog"]
     assert annograde.agree(dataset, annotator_attribute="annotator").summary == first.summary
+
+
+def test_the_example_finds_its_spammer(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "keyword_agreement.py"))
+    assert "Spammers: ['guesser']" in capsys.readouterr().out
+    assert (tmp_path / "agreement" / "consensus.csv").exists()
