@@ -27,7 +27,14 @@ def write_table(frame: "pd.DataFrame", path: Path) -> None:
             case ".json":
                 frame.to_json(draft, orient="records", indent=1, force_ascii=False)
             case _:
-                safe = frame.copy()
-                for name in frame.select_dtypes(exclude=["number", "bool"]):
-                    safe[name] = frame[name].map(spreadsheet_safe, na_action="ignore")
-                safe.rename(columns=spreadsheet_safe).to_csv(draft, index=False)
+                _without_formulas(frame).to_csv(draft, index=False)
+
+
+def _without_formulas(frame: "pd.DataFrame") -> "pd.DataFrame":
+    safe = frame.copy()
+    for name, column in frame.select_dtypes(exclude=["number", "bool"]).items():
+        distinct = column.dropna().unique().tolist()
+        risky = {cell: text for cell in distinct if (text := spreadsheet_safe(cell)) != str(cell)}
+        if risky:
+            safe[name] = column.map(risky).fillna(column)
+    return safe.rename(columns=spreadsheet_safe)

@@ -52,9 +52,7 @@ class _ThisProcess:
     """One job at a time, since a user's scorer need not be thread-safe."""
 
     count = 1
-
-    def __init__(self) -> None:
-        self._turn = threading.Lock()
+    _turn = threading.Lock()
 
     def run(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
         with self._turn:

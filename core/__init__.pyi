@@ -37,6 +37,7 @@ from ._records import LocalImage as LocalImage
 from ._records import Method as Method
 from ._records import Region as Region
 from ._records import Scalar as Scalar
+from ._records import keyword_text as keyword_text
 from ._results import Grade as Grade
 from ._results import ImageResult as ImageResult
 from ._results import RegionResult as RegionResult

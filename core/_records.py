@@ -26,6 +26,11 @@ Method = Literal["vocabulary", "hierarchy", "free"]
 Scalar = str | int | float | bool
 
 
+def keyword_text(keyword: Keyword) -> str:
+    """A keyword as tables and pushed labels spell it: "animal > dog"."""
+    return " > ".join(keyword)
+
+
 class ImageFile(Protocol):
     """Where an image's bytes come from. It may hold a token, so it stays in this process."""
 

@@ -1,5 +1,7 @@
 """COCO's run-length text: alternating runs of 0 and 1, column by column."""
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,14 +16,20 @@ _BITS = 5
 _MORE = 0x20
 _NEGATIVE = 0x10
 _MOST_CHARACTERS = 7
+# Numbers nearer to zero than this take at most three characters, and are looked up.
+_SHORT = 1 << 14
 
 
 def runs_from_bits(bits: NDArray[np.bool_]) -> Runs:
     """Run lengths of a (rows, columns) mask. The first run is background, and may be empty."""
     flat = bits.ravel(order="F")
-    changes = np.flatnonzero(flat[1:] != flat[:-1]) + 1
-    start = [0, 0] if flat[0] else [0]
-    return np.diff(np.concatenate([start, changes, [flat.size]])).astype(np.int64)
+    ends_run = np.empty(flat.size + 1, dtype=bool)
+    ends_run[0], ends_run[-1] = flat[0], True
+    np.not_equal(flat[1:], flat[:-1], out=ends_run[1:-1])
+    ends = ends_run.nonzero()[0]
+    runs = ends.astype(np.int64)
+    runs[1:] -= ends[:-1]
+    return runs
 
 
 def encode_runs(runs: Runs) -> bytes:
@@ -29,12 +37,25 @@ def encode_runs(runs: Runs) -> bytes:
     _check_count(len(runs))
     values = runs.copy()
     values[3:] -= runs[1:-2]
+    short = np.abs(values).max(initial=0) < _SHORT
+    spelt = _short_spellings().take(values) if short else _spell(values)
+    return spelt.tobytes().translate(None, b"\0")
+
+
+def _spell(values: Runs) -> NDArray[np.uint8]:
+    """A row of characters for each number, padded with zeros."""
     rest = values[:, None] >> (_BITS * np.arange(_MOST_CHARACTERS))
     digits = rest & (_MORE - 1)
     more = (rest >> _BITS) != np.where(digits & _NEGATIVE, -1, 0)
     written = np.ones_like(more)
     written[:, 1:] = np.logical_and.accumulate(more[:, :-1], axis=1)
-    return bytes((digits + more * _MORE + _ZERO)[written].astype(np.uint8))
+    return np.asarray((digits + more * _MORE + _ZERO) * written, dtype=np.uint8)
+
+
+@functools.cache
+def _short_spellings() -> NDArray[np.uint32]:
+    """The spelling of each short number, at that number as an index."""
+    return _spell(np.r_[0:_SHORT, -_SHORT:0])[:, :4].copy().view(np.uint32).ravel()
 
 
 def decode_runs(text: bytes) -> Runs:
