@@ -6,18 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from annograde.core import Keyword
-
 _DECIMALS = 6
 _TEXT_COLUMNS = frozenset(
     {"image", "annotator", "other", "question", "method", "keyword", "variant", "label", "kind"}
     | {"group", "between", "measure", "first", "second", "verdict", "note", "detail", "region_id"}
 )
-
-
-def keyword_text(keyword: Keyword) -> str:
-    """A keyword as tables show it: `animal > dog`."""
-    return " > ".join(keyword)
 
 
 def as_table(columns: Mapping[str, Any]) -> pd.DataFrame:

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from annograde.core import counted
+from annograde.core import counted, keyword_text
 
 from ._arrays import Ints, total
 from ._coefficients import COEFFICIENTS, keyword_coefficients, question_coefficients
 from ._consensus import Consensus
 from ._expert import Expert
-from ._frames import keyword_text, rows_as_table, stacked
+from ._frames import rows_as_table, stacked
 from ._spammers import FEWEST_IMAGES
 from ._spelling import folded, likely_misspellings
 from ._votes import Votes

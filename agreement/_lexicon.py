@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from annograde.core import InputError, Keyword, Method
+from annograde.core import InputError, Keyword, Method, keyword_text
 
 from ._spelling import folded, tidied
 
@@ -78,7 +78,7 @@ class Lexicon:
         if self._listed is not None and self._listed != self._is_declared(keyword):
             return []
         if self.method == "free":
-            typed = map(tidied, _TYPED_SEPARATOR.split(" > ".join(keyword)))
+            typed = map(tidied, _TYPED_SEPARATOR.split(keyword_text(keyword)))
             return [(self._preferred(text).lower(),) for text in typed if text]
         path = tuple(self._preferred(name.strip()) for name in keyword if name.strip())
         if self.method == "vocabulary":

@@ -4,18 +4,17 @@ import math
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
-from itertools import repeat
+from itertools import compress, repeat
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from annograde.core import (
-    Annotation,
     Dataset,
-    ImageRecord,
     InputError,
-    Keyword,
-    KeywordSet,
     Method,
     Problem,
     ReadOptions,
@@ -24,6 +23,7 @@ from annograde.core import (
 
 from ._cells import plain
 from ._columns import GOLD, IMAGE, KEYWORD, METHOD, QUESTION, SECONDS, Columns, read_columns
+from ._gather import Entry, Gatherer
 from ._layouts import AnswerColumn, answer_columns
 from ._rows import column_key
 
@@ -33,15 +33,6 @@ _METHODS: dict[str, Method] = {
     **dict.fromkeys(("fre", "tex", "typ", "ope"), "free"),
 }
 """By the first letters of what people write: "Vocabulary", "taxonomy", "free text"."""
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class _Entry:
-    """What one cell says. Equal cells share one entry, so entries are compared by identity."""
-
-    question: str
-    method: Method
-    keywords: tuple[Keyword, ...]
 
 
 def read_keyword_table(path: Path, options: ReadOptions) -> Dataset:
@@ -86,23 +77,14 @@ def _dataset(columns: Columns, options: ReadOptions) -> Dataset:
     asked = _one_spelling(questions, _caseless) if questions else None
     seconds = _seconds(times, columns, notes)
     free = {column_key(name) for name in options.free_text}
-    given: defaultdict[str, dict[str, list[_Entry]]] = defaultdict(dict)
-    taken: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    gathered = Gatherer(images, seconds)
     for column in answer_columns(columns, images, options, notes):
         annotators = _one_spelling(column.annotators, _caseless)
-        entries = _entries(column, asked, _methods(methods, columns), free)
-        rows = zip(columns.lines, images, annotators, entries, seconds, strict=False)
-        for line, image, annotator, entry, time in rows:
-            if entry is None:
-                continue
-            if not image or not annotator:
-                why = f"the row names no {'annotator' if image else 'image'}"
-                columns.problems.append(Problem(f"{columns.path}: line {line}", why))
-                continue
-            given[image].setdefault(annotator, []).append(entry)
-            if time is not None:
-                taken[image][annotator] = max(time, taken[image].get(annotator, 0.0))
-    records = _records(images, given, taken, _image_fields(columns, images))
+        entries = list(_entries(column, asked, _methods(methods, columns), free))
+        for row in gathered.add(annotators, entries):
+            why = f"the row names no {'annotator' if images[row] else 'image'}"
+            columns.problems.append(Problem(f"{columns.path}: line {columns.lines[row]}", why))
+    records = gathered.records(_image_fields(columns, images))
     return Dataset(records, problems=tuple(dict.fromkeys(columns.problems)), notes=tuple(notes))
 
 
@@ -132,24 +114,25 @@ def _methods(cells: list[str] | None, columns: Columns) -> Iterable[Method | Non
     return map(known.__getitem__, cells)
 
 
-def _seconds(cells: list[str] | None, columns: Columns, notes: list[str]) -> Sequence[float | None]:
+def _seconds(cells: list[str] | None, columns: Columns, notes: list[str]) -> NDArray[np.float64]:
+    """Each row's time, or NaN."""
     if cells is None:
-        return [None] * len(columns.lines)
-    numbers = {cell: _duration(cell) for cell in dict.fromkeys(cells)}
-    if unread := next((cell for cell, time in numbers.items() if cell and time is None), None):
+        return np.full(len(columns.lines), np.nan)
+    seconds = np.fromiter(map(_duration, cells), np.float64)
+    if unread := next(filter(None, compress(cells, np.isnan(seconds))), None):
         notes.append(
             f"{columns.path.name}: times such as '{unread}' are not seconds, so are unused"
         )
-    return list(map(numbers.__getitem__, cells))
+    return seconds
 
 
-def _duration(cell: str) -> float | None:
+def _duration(cell: str) -> float:
     try:
         seconds = float(cell.replace(",", "."))
     except ValueError:
-        return None
+        return math.nan
     # Anything over a year is a date, counted from 1970.
-    return seconds if math.isfinite(seconds) and 0 <= seconds < 3e7 else None
+    return seconds if 0 <= seconds < 3e7 else math.nan
 
 
 def _entries(
@@ -157,9 +140,9 @@ def _entries(
     questions: Sequence[str] | None,
     methods: Iterable[Method | None],
     free: set[str],
-) -> Iterable[_Entry | None]:
+) -> Iterable[Entry | None]:
     @cache
-    def entry(asked: str, method: Method | None, cell: str) -> _Entry | None:
+    def entry(asked: str, method: Method | None, cell: str) -> Entry | None:
         if (keywords := column.keywords.get(cell)) is None:
             return None
         question = asked or column.question
@@ -167,7 +150,7 @@ def _entries(
             method = "free"
         elif method == "hierarchy":
             keywords = tuple(k if len(k) > 1 else tuple(k[0].split("/")) for k in keywords)
-        return _Entry(question, method or "vocabulary", keywords)
+        return Entry(question, method or "vocabulary", keywords)
 
     return map(entry, questions or repeat(""), methods, column.cells)
 
@@ -182,26 +165,3 @@ def _image_fields(columns: Columns, images: Sequence[str]) -> dict[str, dict[str
                 if cell:
                     fields[image].setdefault(header, plain(cell))
     return fields
-
-
-def _records(
-    images: Sequence[str],
-    given: dict[str, dict[str, list[_Entry]]],
-    taken: dict[str, dict[str, float]],
-    fields: dict[str, dict[str, str]],
-) -> tuple[ImageRecord, ...]:
-    """Equal answers share their objects, which keeps a million labels small and quick."""
-
-    @cache
-    def keyword_sets(*entries: _Entry) -> tuple[KeywordSet, ...]:
-        merged: dict[tuple[str, Method], list[Keyword]] = {}
-        for entry in entries:
-            merged.setdefault((entry.question, entry.method), []).extend(entry.keywords)
-        return tuple(KeywordSet(q, frozenset(found), m) for (q, m), found in merged.items())
-
-    records = []
-    for image in filter(None, dict.fromkeys(images)):
-        times, answers = taken.pop(image, {}), given.pop(image, {}).items()
-        works = [Annotation(n, (), keyword_sets(*entries), times.get(n)) for n, entries in answers]
-        records.append(ImageRecord(image, tuple(works), fields=fields.get(image, {})))
-    return tuple(records)
