@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import compress, repeat
@@ -67,19 +67,20 @@ def _dataset(columns: Columns, options: ReadOptions) -> Dataset:
         raise columns.refusal("no column of images was found; name it with --image-column")
     if not columns.lines and not columns.problems:
         raise InputError(f"{columns.path}: the table has no rows below its header")
-    images = _one_spelling(columns.cells.pop(header), plain)
+    written = columns.cells.pop(header)
+    images = _respelled(written, {cell: plain(cell) for cell in dict.fromkeys(written)})
     notes: list[str] = []
     chosen = {column_key(name or "") for name in (options.keyword_column, options.annotator_column)}
     questions, methods, times = (
         columns.take(columns.find(name for name in names if name not in chosen))
         for names in (QUESTION, METHOD, SECONDS)
     )
-    asked = _one_spelling(questions, _caseless) if questions else None
+    asked = _one_spelling(questions) if questions else None
     seconds = _seconds(times, columns, notes)
     free = {column_key(name) for name in options.free_text}
     gathered = Gatherer(images, seconds)
     for column in answer_columns(columns, images, options, notes):
-        annotators = _one_spelling(column.annotators, _caseless)
+        annotators = _one_spelling(column.annotators)
         entries = list(_entries(column, asked, _methods(methods, columns), free))
         for row in gathered.add(annotators, entries):
             why = f"the row names no {'annotator' if images[row] else 'image'}"
@@ -92,11 +93,15 @@ def _caseless(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", plain(name)).casefold().split()).rstrip(".")
 
 
-def _one_spelling(cells: Sequence[str], key: Callable[[str], str]) -> Sequence[str]:
-    """The cells, with each name in its commonest spelling."""
+def _one_spelling(cells: Sequence[str]) -> Sequence[str]:
+    """The cells, with names that differ only as typing does in their commonest spelling."""
     commonest: dict[str, str] = {}
     counts = Counter(cells).most_common()
-    spelling = {cell: commonest.setdefault(key(cell), plain(cell)) for cell, _ in counts}
+    spelling = {cell: commonest.setdefault(_caseless(cell), plain(cell)) for cell, _ in counts}
+    return _respelled(cells, spelling)
+
+
+def _respelled(cells: Sequence[str], spelling: dict[str, str]) -> Sequence[str]:
     if all(map(str.__eq__, spelling, spelling.values())):
         return cells
     return list(map(spelling.__getitem__, cells))
