@@ -85,12 +85,14 @@ def export(
     elif not dry_run:
         raise InputError("name the folder to write with --out")
     if isinstance(source, ScoreResult):
+        if reading:
+            raise InputError(f"give {', '.join(reading)} to score(); its result is already read")
         dataset, earlier = source.dataset, source
     else:
         dataset, earlier = open_source(source, ReadOptions.of(**reading)).pull(progress), None
     filters = _with_names(filters, dataset, name, labels, annotators, without_annotators)
     if name == REJECTS and not (filters.by_quality or keep or min_agreement is not None):
-        filters = replace(filters, keep=lambda candidate: candidate.grade == "good")
+        filters = replace(filters, keep=lambda candidate: candidate.grade in ("good", None))
     settings = ScoreSettings.of(None, workers, scheduler)
     images = results_for(dataset, earlier, name, filters, settings, progress)
     plan = make_plan(dataset, images, name, filters, shares, seed, progress)

@@ -4,10 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 
-from annograde.agreement import consensus_region
+from annograde.agreement import compare_regions, consensus_region
 from annograde.connectors.files import ObjectPart
 from annograde.core import (
+    Annotation,
     Area,
     Box,
     ImageResult,
@@ -23,6 +25,7 @@ from ._filters import Candidate, Filters
 CONSENSUS = "consensus"
 """The annotator of a region that was fused from several."""
 
+_DUPLICATE = "duplicate"
 _SAME_OBJECT_IOU = 0.7
 
 
@@ -42,8 +45,10 @@ def choose(
 ) -> tuple[list[Candidate], list[tuple[Candidate, str]]]:
     """The region that stands for each object, and the others with the reason."""
     objects: dict[int, list[RegionResult]] = defaultdict(list)
-    passed_over = []
-    for result in image.regions:
+    once = filters.by_quality or len(image.record.annotations) > 1
+    copies = [r for r in image.regions if once and r.reason == _DUPLICATE and not r.region.accepted]
+    passed_over = [(candidate(image, result), _DUPLICATE) for result in copies]
+    for result in _without(copies, image) if copies else image.regions:
         if filters.annotators is None or result.annotation.annotator in filters.annotators:
             objects[result.object_index].append(result)
         else:
@@ -60,6 +65,16 @@ def choose(
     return list(
         _with_parts_joined(_once_across_layers(chosen, passed_over), passed_over)
     ), passed_over
+
+
+def _without(copies: Sequence[RegionResult], image: ImageResult) -> list[RegionResult]:
+    """The other results, matched afresh: a copy may have taken its original's place among peers."""
+    gone = set(map(id, copies))
+    results = [result for result in image.regions if id(result) not in gone]
+    work = groupby(results, key=lambda result: result.annotation.annotator)
+    annotations = tuple(Annotation(name, tuple(r.region for r in own)) for name, own in work)
+    matched = compare_regions(replace(image.record, annotations=annotations), [None] * len(results))
+    return [replace(r, object_index=i) for r, i in zip(results, matched.object_index, strict=True)]
 
 
 def _merit(pair: tuple[Candidate, bool]) -> tuple[float, ...]:

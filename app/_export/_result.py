@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from annograde.connectors.files import NAMELESS_CLASS
-from annograde.core import Invalid, Problem, counted
+from annograde.core import Invalid, Problem, counted, keyword_text
 
 from ._filters import Candidate
 from ._selection import Verdict
@@ -134,7 +134,7 @@ def keyword_tallies(verdicts: Sequence[Verdict]) -> dict[str, Tally]:
     """Each keyword's images."""
     return _tallies(
         Counter(
-            (" > ".join(keyword), not verdict.left_out)
+            (keyword_text(keyword), not verdict.left_out)
             for verdict in verdicts
             for winners in verdict.image.consensus.values()
             for keyword in winners

@@ -70,8 +70,6 @@ def _first_verdict(
         region = member.region
         if filters.labels is not None and member.label and member.label not in filters.labels:
             passed_over.append((member, "label not chosen"))
-        elif filters.by_quality and member.reason == "duplicate" and not region.accepted:
-            passed_over.append((member, "duplicate"))
         elif why := _unwritable(region, form):
             verdict.unwritable.append((member, why))
         else:

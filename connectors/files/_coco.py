@@ -99,17 +99,10 @@ class _Reader:
         else:
             self.listings = [document["image"] | {"id": 1}]
             self.entries = [entry | {"image_id": 1} for entry in self.entries]
-        keys = (options.annotator_attribute,) if options.annotator_attribute else _ANNOTATOR_KEYS
-        self.annotator_key = next(
-            (
-                k
-                for k in keys
-                if any(_value(e, k) is not None for e in self.entries + self.listings)
-            ),
-            None,
-        )
+        self.annotator_key = _annotator_key(self.entries + self.listings, options)
         if options.annotator_attribute and not self.annotator_key:
-            raise InputError(f"{path}: no image or annotation has the key '{keys[0]}'")
+            missing = options.annotator_attribute
+            raise InputError(f"{path}: no image or annotation has the key '{missing}'")
         self.region_keys = _REGION_KEYS | {self.annotator_key or "id"}
         self.image_keys = _IMAGE_KEYS | {self.annotator_key or "id"}
         self.labels, self.classes = _categories(self.header["categories"], self.entries)
@@ -130,9 +123,10 @@ class _Reader:
                 by_name[name].append((listing, entries))
         for image_id, entries in by_image.items():
             self._fail(f"image {image_id}", f"is not listed, but has {len(entries)} annotation(s)")
-        names = {self._annotator(entry) for entry in self.entries + self.listings} - {""}
+        signed = self.entries + self.listings if self.annotator_key else ()
+        names = set(map(self._annotator, signed)) - {""}
         usual = "" if len(names) > 1 else next(iter(names), UNNAMED_ANNOTATOR)
-        repeated = any(len(listings) > 1 for listings in by_name.values())
+        repeated = any(sum(bool(e) for _, e in listings) > 1 for listings in by_name.values())
         records = tuple(
             self._record(name, listings, usual, numbered=repeated and not names)
             for name, listings in by_name.items()
@@ -197,18 +191,25 @@ class _Reader:
         )
 
     def _annotator(self, entry: Entry) -> str:
-        return as_text(_value(entry, self.annotator_key)) if self.annotator_key else ""
+        key = self.annotator_key
+        return as_text(entry[key] if key in entry else _attributes(entry).get(key)) if key else ""
 
     def _fail(self, where: str, what: str) -> None:
         self.problems.append(Problem(f"{self.path}, {where}", what))
 
 
-def _value(entry: Entry, key: str) -> Any:
-    """A key of the entry, or of its `attributes`, where CVAT and Datumaro put custom ones."""
-    if key in entry:
-        return entry[key]
+def _attributes(entry: Entry) -> Entry:
+    """Where CVAT and Datumaro put custom keys."""
     nested = entry.get("attributes")
-    return nested.get(key) if isinstance(nested, dict) else None
+    return nested if isinstance(nested, dict) else {}
+
+
+def _annotator_key(entries: list[Entry], options: ReadOptions) -> str | None:
+    present = set().union(*entries)
+    if "attributes" in present:
+        present = present.union(*map(_attributes, entries))
+    wanted = [options.annotator_attribute] if options.annotator_attribute else _ANNOTATOR_KEYS
+    return next((key for key in wanted if key in present), None)
 
 
 def _categories(
@@ -241,8 +242,9 @@ def _shape(entry: Entry, size: Size | None) -> Shape:
     if isinstance(outline, list) and any(outline):
         flat = not isinstance(outline[0], list)
         pairs = not flat and len(outline) > 2 and all(len(ring) == 2 for ring in outline)
-        return Polygon.from_rings(*([outline] if flat or pairs else filter(None, outline)))
-    box = [float(number) for number in entry.get("bbox") or ()]
+        rings = [outline] if flat or pairs else outline
+        return Polygon(tuple([(as_vertices(ring),) for ring in rings if ring]))
+    box = list(map(float, entry.get("bbox") or ()))
     if entry.get("keypoints") and max(box[2:], default=0) <= 1:
         triples = np.reshape(np.asarray(entry["keypoints"], dtype=float), (-1, 3))
         points = as_vertices(triples[triples[:, 2] > 0, :2])
@@ -251,8 +253,7 @@ def _shape(entry: Entry, size: Size | None) -> Shape:
         raise ItemError("it has neither a segmentation nor a box")
     if len(box) != 4:
         raise ItemError(f"the box has {len(box)} numbers instead of 4")
-    nested = entry.get("attributes")
-    rotation = nested.get("rotation") if isinstance(nested, dict) else None
+    rotation = _attributes(entry).get("rotation")
     return _turned_about_centre(Box(*box), float(rotation)) if rotation else Box(*box)
 
 

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable
 
-from annograde.core import spreadsheet_safe
+from annograde.core import keyword_text, spreadsheet_safe
 
 from ._samples import Output, TrainingSet
 
@@ -15,7 +15,7 @@ def write(chosen: TrainingSet) -> Output:
     rows: list[tuple[object, ...]] = [("image", "question", "keyword", "confidence", "split")]
     for sample in chosen.samples:
         for question, winners in sample.image.consensus.items():
-            cells = [(" > ".join(keyword), f"{value:.4g}") for keyword, value in winners.items()]
+            cells = [(keyword_text(keyword), f"{value:.4g}") for keyword, value in winners.items()]
             name = sample.image.record.name
             rows += [(name, question, *pair, sample.split) for pair in cells or [("", "")]]
     yield "keywords.csv", csv_bytes(row if split else row[:-1] for row in rows)

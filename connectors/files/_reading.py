@@ -15,6 +15,7 @@ from ._labelme import read_labelme, read_labelme_xml
 from ._names import suffix_of
 from ._recognise import TABLE_SUFFIXES, UnknownFormatError, open_file
 from ._text import problem_of, walk
+from ._yolo import read_yolo
 
 # Beside COCO's `instances_*` lie files that describe the same objects again.
 _COCO_COMPANIONS = ("person_keypoints_", "stuff_", "panoptic_", "image_info_", "labels_")
@@ -44,12 +45,32 @@ class ReadFile:
     per_image: bool = False
 
 
-def read_file(path: Path, options: ReadOptions) -> ReadFile:
-    """Read a file in the format that the options name, or else in the one that it has."""
-    return _read(*open_file(path, options.source_format), path, options)
+def read_paths(paths: Sequence[Path], options: ReadOptions, progress: Progress) -> list[ReadFile]:
+    """Read what the user named. A bad file is refused, unless each holds only one image."""
+    files, failures = [], {}
+    label_files: dict[Path, list[Path]] = defaultdict(list)
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        if path.is_dir():
+            files += _read_folder(path, options, progress)
+            continue
+        try:
+            name, document = open_file(path, options.source_format)
+            if name == "yolo" and path.suffix.lower() == ".txt":
+                label_files[path.parent].append(path)
+            else:
+                files.append(_read(name, document, path, options))
+        except InputError as error:
+            failures[path] = error
+    for folder, (first, *siblings) in label_files.items():
+        files.append(ReadFile("yolo", folder, read_yolo(first, options.images, siblings)))
+    if failures and not (files and all(file.per_image for file in files)):
+        raise next(iter(failures.values()))
+    return [_with_failures(files[0], failures), *files[1:]]
 
 
-def read_folder(folder: Path, options: ReadOptions, progress: Progress) -> list[ReadFile]:
+def _read_folder(folder: Path, options: ReadOptions, progress: Progress) -> list[ReadFile]:
     """Read a folder's JSON files; or else its YOLO labels, its XML files, or its tables."""
     groups: dict[str, list[Path]] = defaultdict(list)
     for parent, _, names in walk(folder):
@@ -89,7 +110,7 @@ def _read_all(
 
 
 def _with_failures(file: ReadFile, failures: dict[Path, InputError]) -> ReadFile:
-    """A damaged file in a folder is a problem, and one of another kind only worth a note."""
+    """A damaged file among many is a problem, and one of another kind only worth a note."""
     problems: list[Problem] = []
     unknown = []
     for path, error in failures.items():
@@ -118,8 +139,6 @@ def _read(name: str, document: Any, path: Path, options: ReadOptions) -> ReadFil
             dataset = label_studio.read_export(document, path, options)
             return ReadFile(name, path, dataset, per_image=isinstance(document, dict))
         case "yolo":
-            from ._yolo import read_yolo
-
             return ReadFile(name, path, read_yolo(path, options.images))
         case _:
             return _read_table(path, options)

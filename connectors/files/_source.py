@@ -16,7 +16,7 @@ from annograde.core import (
 
 from ._locate import ImageFinder
 from ._merge import Part, merge, name_key, stacked
-from ._reading import ReadFile, read_file, read_folder
+from ._reading import ReadFile, read_paths
 from ._recognise import format_named
 from ._splits import split_of
 
@@ -33,15 +33,8 @@ class FileSource:
         images = self._options.images
         if images and not images.is_dir():
             raise InputError(f"--images: {images} is not a folder")
-        files: list[ReadFile] = []
         with collector_paused():
-            for path in self._paths:
-                if path.is_dir():
-                    files += read_folder(path, self._options, progress)
-                elif path.exists():
-                    files.append(read_file(path, self._options))
-                else:
-                    raise InputError(f"{path}: no such file or folder")
+            files = read_paths(self._paths, self._options, progress)
             return merge(list(self._parts(files)))
 
     def _parts(self, files: Sequence[ReadFile]) -> Iterator[Part]:

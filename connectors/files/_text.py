@@ -76,5 +76,7 @@ def read_json(path: Path) -> Any:
     except ValueError as error:
         if "recursion" in str(error):
             raise InputError(f"{path}: nests more than {MAX_NESTING} levels deep") from error
+        if not path.stat().st_size:
+            raise InputError(f"{path}: is empty") from error
         fault = "is cut short" if "EOF" in str(error) else "is not valid JSON"
         raise InputError(f"{path}: {fault}: {error}") from error

@@ -8,6 +8,8 @@ from annograde.core import FIELD_PREFIX, Box, Size, Vertices
 
 def as_text(value: Any) -> str:
     """An id or a name, the same whether it was written 7, 7.0 or "7". Empty for no value."""
+    if type(value) is int:
+        return str(value)
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return "" if value is None else str(value).strip()

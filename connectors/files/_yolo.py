@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from annograde.core import (
     IMAGE_SUFFIXES,
@@ -54,22 +53,26 @@ class _Description:
     keypoint_numbers: int = 0
 
 
-def read_yolo(path: Path, images: Path | None) -> Dataset:
-    """Read a dataset from its description, its list of classes, a folder or one label file.
+def read_yolo(path: Path, images: Path | None, siblings: Sequence[Path] = ()) -> Dataset:
+    """Read a dataset from its description, its list of classes, a folder or label files.
 
-    An image with an empty label file has no objects. One with no label file is unlabelled.
+    `siblings` are further text files in the folder of `path`. An image with an empty label file
+    has no objects, and one with no label file is unlabelled.
     """
     path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
     folder = path if path.is_dir() else path.parent
     is_description = path.suffix.lower() in (".yaml", ".yml", ".data") and path.is_file()
     own = _describe(path) if is_description else _description_in(path)
-    description = own or _description_above(folder)
+    description = own or _description_near(folder, below=path.is_dir())
     notes: list[str] = []
     pairs = list(_described_pairs(own, images, notes)) if own else []
     if not pairs:
         notes.clear()
-        whole = is_description or path.is_dir() or is_class_list(path)
-        pairs = _folder_pairs(folder, images) if whole else _text_file_pairs(path, images)
+        texts = [folder / p.name for p in (path, *siblings) if not is_class_list(p)]
+        if is_description or path.is_dir() or not texts:
+            pairs = _folder_pairs(folder, images)
+        else:
+            pairs = [pair for text in texts for pair in _text_file_pairs(text, images)]
     form = LineFormat(dict(description.names), description.keypoint_numbers)
     problems: list[Problem] = []
     unique = {pair.label or pair.images[0]: pair for pair in reversed(pairs)}
@@ -92,17 +95,21 @@ def read_yolo(path: Path, images: Path | None) -> Dataset:
 
 def _describe(path: Path) -> _Description:
     """Read `data.yaml` or `obj.data`. Every value is taken as text, so a class may be "no"."""
-    text = read_text(path, MAX_DESCRIPTION_BYTES)
+    import yaml  # Only here, so that other formats do not wait for it.
+
+    text = read_text(path, MAX_DESCRIPTION_BYTES).replace("\N{NO-BREAK SPACE}", " ").expandtabs(2)
     keys: Any
     if path.suffix.lower() == ".data":
         keys = {k: v.strip() for k, _, v in (line.partition("=") for line in text.splitlines())}
     else:
         try:
             keys = yaml.load(text, yaml.BaseLoader)
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise InputError(f"{path}: is not valid YAML: line {line}: {error.problem}") from error
         except (yaml.YAMLError, RecursionError) as error:
-            raise InputError(
-                f"{path}: is not valid YAML: {' '.join(str(error).split())}"
-            ) from error
+            why = "it holds control characters, or nests too deeply"
+            raise InputError(f"{path}: is not valid YAML: {why}") from error
     keys = {k.strip().lower(): v for k, v in keys.items()} if isinstance(keys, dict) else {}
     if "names" not in keys and "nc" not in keys:
         raise InputError(f"{path}: is not a YOLO description: it has no 'names'")
@@ -153,9 +160,10 @@ def _description_in(folder: Path) -> _Description | None:
     return None
 
 
-def _description_above(folder: Path) -> _Description:
-    """The nearest description or list of classes, for the names of a dataset's part."""
-    for place in (folder, folder / "labels", *folder.parents[:2]):
+def _description_near(folder: Path, *, below: bool) -> _Description:
+    """The nearest description or list of classes, in the folder, below it or above it."""
+    inner = chain(sorted(folder.glob("*/")), folder.glob("*/labels/"), folder.glob("labels/*/"))
+    for place in chain([folder], inner if below else (), folder.parents[:2]):
         if description := _description_in(place):
             return description
         for pattern in CLASS_LISTS:

@@ -124,6 +124,14 @@ def test_a_duplicate_goes_but_its_image_stays(tmp_path, out):
     assert (result.regions_kept, [entry.reason for entry in result.excluded]) == (1, ["duplicate"])
 
 
+@pytest.mark.parametrize("nearer", [0, 1])
+def test_a_duplicate_does_not_make_two_objects_among_annotators(tmp_path, out, nearer):
+    drawn = [("ann", 3), ("ann", 3.5), ("bob", 7 * nearer)]
+    entries = [{"segmentation": outline(shift=shift), "annotator": name} for name, shift in drawn]
+    source = write_coco(tmp_path, {"a.png": entries})
+    assert annograde.export(source, format="coco", out=out, workers=0).regions_kept == 1
+
+
 @pytest.fixture
 def rivals(tmp_path):
     drawn = {"loose": outline(grow=1.5), "exact": outline(), "near": outline(shift=4)}

@@ -102,7 +102,9 @@ def test_annotators_on_annotations(tmp_path):
 
 
 def test_annotators_on_repeated_images(tmp_path):
-    document = coco("a.png", "a.png", annotations=[BOX])
+    listed_twice = coco("a.png", "a.png", annotations=[BOX])
+    assert annotators_of(read(tmp_path, listed_twice)) == [("a.png", ["unknown"])]
+    document = coco("a.png", "a.png")
     assert annotators_of(read(tmp_path, document)) == [("a.png", ["annotator 1", "annotator 2"])]
     for listed, name in zip(document["images"], ("ann", "bob"), strict=True):
         listed["by"] = name

@@ -39,7 +39,7 @@ def test_formats_are_recognised(tmp_path, name, content):
         ("a.xml", "<annotations><image/></annotations>", "CVAT.*CVATImageDataset.*fiftyone:NAME"),
         ("a.xml", "<annotation>", "not valid XML"),
         ("a.json", json.dumps(coco("a.png"))[:90], "cut short"),
-        ("a.json", "", "cut short"),
+        ("a.json", "", "is empty"),
         ("a.json", "{'images': []}", "not valid JSON"),
         ("a.json", "[" * 100_000, "nests more than 200 levels"),
         ("a.json", b'{"images": "\xe9"}', "UTF-8"),
@@ -95,6 +95,13 @@ def test_a_folder_is_read_past_what_else_lies_in_it(tmp_path):
     dataset = pull(tmp_path)
     assert len(regions_of(dataset)) == 1
     assert [problem.where for problem in dataset.problems] == [str(tmp_path / "broken.json")]
+
+
+def test_one_damaged_file_among_files_of_one_image_each_is_only_a_problem(tmp_path):
+    tree(tmp_path, {"a.json": labelme(), "b.json": "{", "c.json": coco("a.png")})
+    assert len(pull(tmp_path / "a.json", tmp_path / "b.json").problems) == 1
+    with pytest.raises(InputError, match="cut short"):
+        pull(tmp_path / "c.json", tmp_path / "b.json")
 
 
 def test_a_folder_of_two_formats_needs_a_choice(tmp_path):

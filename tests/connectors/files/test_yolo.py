@@ -49,6 +49,8 @@ def one_image(tmp_path, text, description=NAMES):
         (KIND_FIRST | {"classes.txt": "cat\ndog", "README.txt": "Two pets."}, "."),
         (KIND_FIRST | {"classes.txt": "\ufeffcat\ndog"}, "labels"),
         (SPLIT_FIRST | {"classes.txt": "cat\ndog"}, "classes.txt"),
+        (KIND_FIRST | {"labels/train/classes.txt": "cat\ndog"}, "."),
+        (KIND_FIRST | {"data.yaml": "names:\n\t0: cat\n\t1:\u00a0dog"}, "data.yaml"),
         (DARKNET, "obj.data"),
     ],
 )
@@ -88,10 +90,10 @@ def test_a_list_may_name_images_outside_the_descriptions_folder(tmp_path):
 
 
 def test_single_label_files(tmp_path):
-    tree(tmp_path, KIND_FIRST | {"classes.txt": "cat\ndog"})
+    tree(tmp_path, KIND_FIRST | {f"labels/{s}/classes.txt": "cat\ndog" for s in ("train", "val")})
     dataset = pull(*sorted(tmp_path.glob("labels/*/*.txt")))
     assert [record.fetch().name for record in dataset.images] == ["a.png", "b.jpg"]
-    assert dataset.classes == {"cat": 0, "dog": 1}
+    assert [region.label for region in regions_of(dataset)] == ["dog", "dog"]
 
 
 def test_an_empty_file_is_an_empty_image_and_no_file_is_unlabelled(tmp_path):
