@@ -13,15 +13,13 @@ import httpx
 
 from annograde.core import (
     MAX_IMAGE_BYTES,
-    AnnogradeError,
     InputError,
     ItemError,
     cache_folder,
     written_whole,
 )
 
-from . import _http
-from ._http import anonymous_client, cause_of, retried
+from ._http import SHORT_WAITS, anonymous_client, cause_of, retried
 
 MAX_CACHE_BYTES = 2 << 30
 MAX_DOWNLOAD_SECONDS = 600
@@ -33,14 +31,18 @@ Opener = Callable[[str, Headers], httpx.Response]
 
 _VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 _SECONDS_GIVEN_UP = 30
-_given_up: dict[str, tuple[float, str]] = {}
+_given_up: dict[bytes, tuple[float, str]] = {}
 _trimming = threading.Lock()
 _room: dict[Path, int] = {}
 
 
 def open_anonymously(url: str, headers: Headers) -> httpx.Response:
-    client = anonymous_client()
-    return client.send(client.build_request("GET", url, headers=headers), stream=True)
+    """A host found dead is left alone a while, or each of its images would wait in turn."""
+    request = anonymous_client().build_request("GET", url, headers=headers)
+    until, cause = _given_up.get(request.url.netloc, (0.0, ""))
+    if time.monotonic() < until:
+        raise ItemError(cause)
+    return anonymous_client().send(request, stream=True)
 
 
 def download(url: str, opener: Opener = open_anonymously, *, immutable: bool = False) -> bytes:
@@ -62,18 +64,13 @@ def download(url: str, opener: Opener = open_anonymously, *, immutable: bool = F
 
 
 def _fetch(url: str, opener: Opener, conditions: Headers) -> tuple[bytes | None, Headers]:
-    """Retry, but give a dead host a rest, so that each of its images does not wait in turn."""
-    host = url.partition("://")[2].partition("/")[0]
-    until, cause = _given_up.get(host, (0.0, ""))
-    if time.monotonic() < until:
-        raise ItemError(cause)
     try:
-        return retried(lambda: _follow(url, opener, conditions), _http.SHORT_WAITS)
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError, AnnogradeError) as error:
-        cause = f"the image cannot be downloaded: {cause_of(error)}"
+        return retried(lambda: _follow(url, opener, conditions), SHORT_WAITS)
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, ItemError) as error:
+        cause = cause_of(error)
         if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
-            _given_up[host] = time.monotonic() + _SECONDS_GIVEN_UP, cause
-        raise ItemError(cause) from error
+            _given_up[error.request.url.netloc] = time.monotonic() + _SECONDS_GIVEN_UP, cause
+        raise ItemError(f"the image cannot be downloaded: {cause}") from error
 
 
 def _follow(url: str, opener: Opener, conditions: Headers) -> tuple[bytes | None, Headers]:

@@ -8,15 +8,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from annograde.connectors.tables import column_key
 from annograde.core import Dataset, InputError, Problem, ReadOptions
 
-from ._flat import unfold
+from ._flat import BOOKKEEPING, unfold
 from ._geometry import Json
 from ._image_files import public_image
 from ._layout import guess_layout
 from ._results import listed
 from ._tasks import TaskReader, submitted, user_names
 
+_OWN_COLUMNS = {column_key(name): name for name in BOOKKEEPING}
 _JSON_CELL = re.compile(r'\[?\{"|\["')
 
 
@@ -42,7 +44,7 @@ def read_export(document: Any, path: Path, options: ReadOptions) -> Dataset:
 
 def is_csv_export(header: Sequence[str]) -> bool:
     """Whether a table's header is that of Label Studio's CSV export."""
-    return {"annotator", "annotation_id"} <= {_column(name) for name in header}
+    return {"id", "annotator", "annotation_id"} <= {_column(name) for name in header}
 
 
 def read_csv_export(rows: Sequence[Sequence[str]], path: Path, options: ReadOptions) -> Dataset:
@@ -53,12 +55,14 @@ def read_csv_export(rows: Sequence[Sequence[str]], path: Path, options: ReadOpti
         row = {
             name: cell.strip() for name, cell in zip(header, cells, strict=False) if cell.strip()
         }
+        if _is_stray(row, header):
+            continue
         try:
             parsed.append({name: _parse_cell(name, cell) for name, cell in row.items()})
         except (ValueError, RecursionError):
             cause = "a cell's JSON is damaged; spreadsheets cut off long cells, so export it again"
             problems.append(Problem(f"{path}, task {row.get('id')}", cause))
-    dataset = _read_rows([row for row in parsed if row], path, options)
+    dataset = _read_rows(parsed, path, options)
     return replace(dataset, problems=(*problems, *dataset.problems))
 
 
@@ -79,18 +83,23 @@ def _is_row(item: Any) -> bool:
 
 
 def _column(name: str) -> str:
-    plain = name.strip().lower()
-    return plain if plain in ("id", "annotator", "annotation_id", "lead_time") else name.strip()
+    """The server's spelling of one of its own columns; any other name as it is."""
+    return _OWN_COLUMNS.get(column_key(name), name.strip())
+
+
+def _is_stray(row: dict[str, str], header: list[str]) -> bool:
+    """A row of totals or units that was added in a spreadsheet. Every annotation has a date."""
+    undated = "created_at" in header and not re.search(r"\d", row.get("created_at", ""))
+    return not row or (undated and "annotation_id" in row)
 
 
 def _parse_cell(name: str, cell: str) -> Any:
     if _JSON_CELL.match(cell):
         return json.loads(cell)
     with suppress(ValueError):
-        if name in ("id", "annotation_id"):
-            return int(cell)
-        if name == "lead_time":
-            return float(cell.replace(",", "."))
+        if name in ("id", "annotation_id", "annotator", "lead_time"):
+            number = float(cell.replace(",", "."))
+            return int(number) if number.is_integer() else number
     return cell
 
 

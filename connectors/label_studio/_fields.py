@@ -5,10 +5,11 @@ Sortable figures are flat keys of `data`. A missing figure has no key, since SQL
 """
 
 import hashlib
-import json
 from collections.abc import Collection, Sequence
 from statistics import fmean
 from typing import Any
+
+import orjson
 
 from annograde.core import FIELD_PREFIX, Bounds, ImageResult, RegionResult, Size, one_line
 
@@ -24,7 +25,11 @@ _DECIMALS = 3
 
 def digest(value: Any) -> str:
     """A short fingerprint of anything that JSON can hold."""
-    return hashlib.blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=8).hexdigest()
+    try:
+        text = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+    except TypeError:  # It takes no huge integers, half characters or deep nesting.
+        text = ascii(value).encode()
+    return hashlib.blake2b(text, digest_size=8).hexdigest()
 
 
 def task_fields(images: Sequence[ImageResult], names: Collection[str]) -> Json:

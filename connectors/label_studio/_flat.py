@@ -17,12 +17,14 @@ from ._results import listed
 
 Role = Literal["data", "results", "choices", "text", "per region"]
 
-_BOOKKEEPING = frozenset(
+BOOKKEEPING = frozenset(
     {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
     | {"agreement", "history"}
 )
 _ANSWER_KEYS = ("choices", "taxonomy", "text", "number", "rating", "datetime")
-_PROSE_NAME = re.compile(r"comment|note|remark|caption|descri|transcri|(\b|_)text", re.IGNORECASE)
+_PROSE_NAME = re.compile(
+    r"comment|note|remark|caption|descri|transcri|(\b|_)text(\b|_|area)", re.IGNORECASE
+)
 _LONGEST_CHOICE = 80
 _ENOUGH_ANSWERS = 10
 _MOSTLY = 0.8
@@ -41,7 +43,7 @@ def unfold(rows: list[Json], options: ReadOptions) -> Unfolded:
     cells: dict[str, list[tuple[Json, Any]]] = defaultdict(list)
     for row in rows:
         for name, value in row.items():
-            if name not in _BOOKKEEPING and not name.startswith(FIELD_PREFIX):
+            if name not in BOOKKEEPING and not name.startswith(FIELD_PREFIX):
                 cells[name].append((row, value))
     sides = _sides(rows)
     roles = {name: _role(name, own, sides.get(name), options) for name, own in cells.items()}
@@ -84,8 +86,8 @@ def _sides(rows: list[Json]) -> dict[str, bool]:
     sides: dict[str, bool] = {}
     for names in {tuple(row) for row in rows if "id" in row and "annotator" in row}:
         start, stop = names.index("id"), names.index("annotator")
-        if 0 < start < stop:
-            sides |= {name: start < i < stop for i, name in enumerate(names)}
+        if 0 < start < stop - 1:
+            sides |= {name: start < i for i, name in enumerate(names[:stop])}
     return sides
 
 

@@ -17,8 +17,9 @@ _PAGE_STAMPS = 5000
 _IDS_IN_A_QUERY = 200
 
 # The server applies `include` to annotations too, and drops their results unless they are named.
-_TASK_FIELDS = "id,data,meta,is_labeled,overlap,total_annotations,cancelled_annotations"
 _ANNOTATION_FIELDS = ("id", "result", "completed_by", "was_cancelled", "lead_time", "updated_at")
+_ALWAYS = ("id", "data", "total_predictions", *(f"annotations.{f}" for f in _ANNOTATION_FIELDS))
+_FOR_WRITING = ("meta", "predictions", "overlap", "total_annotations", "cancelled_annotations")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,24 +29,29 @@ class Listing:
     server: Server
     project: int
 
-    def pages(self) -> Iterator[tuple[list[Json], int]]:
-        """Each page of tasks, and how many tasks follow it. The next is fetched meanwhile."""
+    def pages(self, *extra: str) -> Iterator[tuple[list[Json], int]]:
+        """Each page of tasks, and how many tasks follow it. The next is fetched meanwhile.
+
+        Tasks come with their data and annotations, and with the `extra` fields.
+        """
         with ThreadPoolExecutor(1) as ahead:
-            coming = ahead.submit(self._full, _after(0))
+            coming = ahead.submit(self._full, _after(0), extra)
             while True:
                 tasks, left = coming.result()
                 if left:
-                    coming = ahead.submit(self._full, _after(tasks[-1]["id"]))
+                    coming = ahead.submit(self._full, _after(tasks[-1]["id"]), extra)
                 yield tasks, left
                 if not left:
                     return
 
     def these(self, ids: Sequence[int]) -> Iterator[Json]:
-        """Those of these tasks that still exist."""
+        """Those of these tasks that still exist, with all that a write must know."""
         for start in range(0, len(ids), _IDS_IN_A_QUERY):
             wanted = set(ids[start : start + _IDS_IN_A_QUERY])
             while wanted:
-                tasks, left = self._full({"selectedItems": _selection(sorted(wanted))})
+                tasks, left = self._full(
+                    {"selectedItems": _selection(sorted(wanted))}, _FOR_WRITING
+                )
                 yield from tasks
                 wanted = wanted - {task["id"] for task in tasks} if left else set()
 
@@ -82,11 +88,10 @@ class Listing:
                 break
         return stamps
 
-    def _full(self, query: Json) -> tuple[list[Json], int]:
-        nested = ",".join(f"annotations.{name}" for name in _ANNOTATION_FIELDS)
+    def _full(self, query: Json, extra: Sequence[str]) -> tuple[list[Json], int]:
         tasks, left = self._page(
             query,
-            f"{_TASK_FIELDS},total_predictions,predictions,{nested}",
+            ",".join([*_ALWAYS, *extra]),
             fields="all",
             expand="annotations",
             page_size=PAGE_TASKS,

@@ -20,7 +20,7 @@ from PIL import Image
 
 from annograde.core import MAX_PIXELS, Bits, Bounds, ItemError, Mask, Size
 
-MAX_BRUSH_BYTES = 16_000_000
+MAX_BRUSH_BYTES = 8_000_000
 
 Numbers = NDArray[np.int64]
 
@@ -78,7 +78,8 @@ def decode_bitmask(address: Any) -> tuple[Mask, Size]:
         with warnings.catch_warnings(action="ignore"), Image.open(content, formats=["PNG"]) as png:
             if png.width * png.height > MAX_PIXELS:
                 raise ItemError(_TOO_LARGE)
-            paint = png.convert("LA").getchannel("A" if png.has_transparency_data else "L")
+            layers = png if png.mode == "RGBA" else png.convert("LA")
+            paint = layers.getchannel("A" if png.has_transparency_data else "L")
     except Image.DecompressionBombError as error:
         raise ItemError(_TOO_LARGE) from error
     except (OSError, ValueError, SyntaxError, EOFError) as error:

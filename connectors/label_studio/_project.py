@@ -77,7 +77,9 @@ class LabelStudioProject:
     def pull(self, progress: Progress = no_progress) -> Dataset:
         """Read every task of the project or tab. No image is downloaded."""
         if self.address.tab is None:
-            dataset = self._read(self._every_task("Reading", progress))
+            dataset = self._read(
+                self._every_task(progress, *["predictions"] * self._options.predictions)
+            )
         else:
             dataset = self._read(self._each(self._in_tab(), "Reading", progress))
         if self._options.images is None:
@@ -132,18 +134,18 @@ class LabelStudioProject:
         """Remove our fields, tabs and webhook from the whole project, whichever tab is named."""
         self.webhook.remove()
         remove_tabs(self._server, self.address.project)
-        ours = {t["id"]: bool(without_ours(t)) for t in self._every_task("Reading", progress)}
+        ours = {t["id"]: bool(without_ours(t)) for t in self._every_task(progress, "meta")}
         ids = [task_id for task_id, has_ours in ours.items() if has_ours]
         writer = Writer(self.tasks, without_ours, self._skips_finish)
         written, problems = writer.write(ids, lambda done: progress("Cleaning", done, len(ids)))
         return WriteReport(written, len(ours) - len(ids), problems)
 
-    def _every_task(self, stage: str, progress: Progress) -> Iterator[Json]:
+    def _every_task(self, progress: Progress, *extra: str) -> Iterator[Json]:
         done = 0
-        for tasks, left in self.tasks.pages():
+        for tasks, left in self.tasks.pages(*extra):
             yield from tasks
             done += len(tasks)
-            progress(stage, done, done + left)
+            progress("Reading", done, done + left)
 
     def _each(self, ids: Sequence[int], stage: str, progress: Progress) -> Iterator[Json]:
         for done, task in enumerate(self.tasks.these(ids), 1):

@@ -2,17 +2,19 @@
 
 import os
 import re
+from collections.abc import Callable
 from typing import Any
 
 import httpx
 
 from annograde.core import InputError, MissingExtraError, ServerError
 
-from . import _http
 from ._downloads import Headers
-from ._http import cause_of, retried
+from ._http import LONG_WAITS, cause_of, retried
 
 TOKEN_VARIABLE = "LABEL_STUDIO_API_KEY"
+AWAY = (429, 502, 503)
+"""The statuses of a server that is busy or down, whatever it was asked."""
 
 
 class RefusalError(ServerError):
@@ -62,9 +64,20 @@ class Server(httpx.Client):
         ).json()
 
     def open_file(self, url: str, headers: Headers) -> httpx.Response:
-        """Start to download one of this server's files. The caller retries and reads it."""
+        """Start to download one of this server's files, which the caller reads.
+
+        A server that stays away ends the run. Any other failure is only this file's.
+        """
         request = self.build_request("GET", url, headers=headers | self.sdk.get_auth_headers())
-        return self._send_once(request, stream=True)
+
+        def attempt() -> httpx.Response:
+            response = self._send_once(request, stream=True)
+            if response.status_code in AWAY:
+                response.close()
+                response.raise_for_status()
+            return response
+
+        return self._patiently(attempt)
 
     def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
         def attempt() -> httpx.Response:
@@ -77,13 +90,16 @@ class Server(httpx.Client):
                     raise self._failure(error) from error
                 raise
 
-        try:
-            response = retried(attempt, _http.LONG_WAITS)
-        except httpx.HTTPError as error:
-            raise self._failure(error) from error
+        response = self._patiently(attempt)
         if response.content and "json" not in response.headers.get("Content-Type", ""):
             raise ServerError(f"{self.url} does not answer as Label Studio does")
         return response
+
+    def _patiently(self, attempt: Callable[[], httpx.Response]) -> httpx.Response:
+        try:
+            return retried(attempt, LONG_WAITS)
+        except httpx.HTTPError as error:
+            raise self._failure(error) from error
 
     def _send_once(self, request: httpx.Request, *, stream: bool = False) -> httpx.Response:
         response = super().send(request, stream=stream, follow_redirects=False)

@@ -80,7 +80,10 @@ def author_of(annotation: Json) -> str:
     author = annotation.get("completed_by")
     if isinstance(author, dict):
         author = author.get("id") or author.get("email")
-    return str(annotation.get("model_version") or "") if author is None else str(author)
+    if author is None:
+        return str(annotation.get("model_version") or "")
+    # A file that has passed through pandas may hold 3.0 for 3.
+    return str(int(author) if isinstance(author, float) and author.is_integer() else author)
 
 
 def user_names(users: Iterable[Json]) -> dict[str, str]:
@@ -149,7 +152,9 @@ class TaskReader:
         given = submitted(task, self.options.predictions)
         annotations = latest_each(given)
         self._superseded += len(given) - len(annotations)
-        self._only_predicted += bool(not given and task.get("predictions"))
+        self._only_predicted += not given and any(
+            map(task.get, ("predictions", "total_predictions"))
+        )
         results = [results_of(annotation) for annotation in annotations]
         layout = self.layout_of(data, [result for own in results for result in own])
         addresses = [text for shown in layout.values() for text in shown]

@@ -14,7 +14,7 @@ from annograde.core import Problem
 
 from ._geometry import Json
 from ._listing import Listing
-from ._server import RefusalError
+from ._server import AWAY, RefusalError
 from ._tasks import author_of
 
 _MOST_WRITES = 6
@@ -90,9 +90,11 @@ class Writer:
 
     def _send(self, task_id: int, patch: Json, failures: dict[int, str]) -> bool:
         try:
-            self.listing.server.call("PATCH", f"/api/tasks/{task_id}/", patch, include="id")
+            # These parameters spare the server from working out a reply that we do not read.
+            path = f"/api/tasks/{task_id}/"
+            self.listing.server.call("PATCH", path, patch, include="id", review=True)
         except RefusalError as error:
-            if error.status in (401, 403, 429, 502, 503, 504):
+            if error.status in (401, 403, *AWAY):
                 raise
             if error.status != 404:
                 failures[task_id] = str(error)

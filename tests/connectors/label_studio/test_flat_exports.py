@@ -103,6 +103,23 @@ def test_csv_says_what_it_took_for_choices_and_can_be_told():
     assert told.images[0].fields == {"site": "north"}
 
 
+def test_csv_as_a_spreadsheet_leaves_it():
+    rows = [
+        ["image", "ID", "Annotator", "Annotation Id", "Created At", "Lead Time", "texture"],
+        ["/a.jpg", "1.0", "3.0", "5.0", "02/01/2025 10:00", "2,5", "rough"],
+        ["/a.jpg", "1", "4", "6", "02/01/2025 11:00", "", "smooth"],
+        ["Total", "2", "7", "11", "", "2,5", ""],
+    ]
+    assert is_csv_export(rows[0])
+
+    dataset = read_csv_export(rows, Path("export.csv"), ReadOptions())
+
+    assert [[(a.annotator, a.seconds) for a in r.annotations] for r in dataset.images] == [
+        [("3", 2.5), ("4", None)]
+    ]
+    assert answers(dataset)["a.jpg", "3", "texture"] == {"rough"}
+
+
 def test_a_cell_that_a_spreadsheet_cut_off_costs_its_row():
     dataset = from_csv([row(1, 1, box=[BOX]), row(2, 1, box=json.dumps([BOX])[:30])])
     assert [record.name for record in dataset.images] == ["1.jpg"]

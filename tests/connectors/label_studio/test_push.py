@@ -71,6 +71,7 @@ def test_changes_nothing_else_and_clean_restores_the_project(label_studio):
     draft = {"result": [region(GOOD)]}
     label_studio.api("POST", f"/api/tasks/{task}/annotations/{annotation}/drafts", draft)
     before = project.stored()
+    columns = label_studio.api("GET", "/api/dm/columns/", project=project.id)["columns"]
 
     assert push(project).written == 1
 
@@ -85,6 +86,8 @@ def test_changes_nothing_else_and_clean_restores_the_project(label_studio):
     assert (report.written, report.unchanged) == (1, 1)
     assert project.stored() == before
     assert project.tabs() == {}
+    restored = label_studio.api("GET", "/api/dm/columns/", project=project.id)["columns"]
+    assert {column["id"] for column in restored} == {column["id"] for column in columns}
 
 
 def test_writes_worst_first_and_a_second_push_writes_nothing(label_studio, relay):

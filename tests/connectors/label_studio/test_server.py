@@ -2,6 +2,7 @@
 
 import sys
 
+import httpx
 import pytest
 
 import annograde
@@ -81,6 +82,37 @@ def test_a_push_rides_out_errors_on_most_requests(label_studio):
     assert (result.problems, result.pushed.written) == ((), 2)
     assert all(ours(project.tasks()[task]) for task in ids)
     assert list(project.tabs()) == ["Default", REVIEW_TAB]
+
+
+def test_a_server_that_goes_away_ends_the_run_and_blames_no_image(label_studio):
+    project = label_studio.project()
+    project.add_drawn(GOOD)
+
+    with proxy(label_studio.url) as relay:
+        relay.answer = lambda request: None if "/data/" in request.path else relay.forward(request)
+        with pytest.raises(ServerError, match="cannot be reached"):
+            annograde.score(f"{relay.url}/projects/{project.id}", workers=0)
+
+
+def test_says_so_when_legacy_tokens_are_switched_off(label_studio):
+    project = label_studio.project()
+    owner = httpx.post(
+        f"{label_studio.url}/api/token/refresh/", json={"refresh": label_studio.personal_token}
+    )
+
+    def allow_legacy(allowed):
+        body = {"legacy_api_tokens_enabled": allowed, "api_tokens_enabled": True}
+        headers = {"Authorization": f"Bearer {owner.json()['access']}"}
+        httpx.post(
+            f"{label_studio.url}/api/jwt/settings", json=body, headers=headers
+        ).raise_for_status()
+
+    allow_legacy(False)
+    try:
+        with pytest.raises(ServerError, match="use a personal access token"):
+            LabelStudioProject(project.address, ReadOptions())
+    finally:
+        allow_legacy(True)
 
 
 def test_a_personal_token_is_renewed_when_the_server_rejects_its_access(label_studio, monkeypatch):
