@@ -8,10 +8,10 @@ from fiftyone.operators import types
 
 import annograde
 from annograde.connectors.files import EXPORT_FORMATS
-from annograde.core import Progress
+from annograde.core import AnnogradeError, Progress
 
 from ._forms import ask_reading, choices, reading, say_target
-from ._job import Context, Job, Outcome, as_markdown, grid_view
+from ._job import Context, Job, Outcome, grid_view
 
 _DROPS = {
     "image": "Leave out its whole image",
@@ -33,17 +33,17 @@ class Export(Job):
 
     def fill_form(self, ctx: Context, form: Any) -> None:
         say_target(ctx, form)
-        form.str("out", default=_usual_folder(ctx), label="Folder, on the App's machine")
-        formats = choices({name: name for name in EXPORT_FORMATS}, types.Dropdown())
-        form.enum("format", list(EXPORT_FORMATS), default="coco", label="Format", view=formats)
+        if ctx.request_params.get("target") == "inputs":  # Not when the form is only validated.
+            _show_preview(ctx, form)
         form.float("min_quality", min=0, max=1, label="Reject regions of quality below")
         drops = choices(_DROPS, types.Dropdown())
         form.enum("drop", list(_DROPS), default="image", label="For a rejected region", view=drops)
-        form.str("split", label="Split", description="Such as 80/10/10.")
-        ask_reading(ctx, form, "scoring")
+        formats = choices({name: name for name in EXPORT_FORMATS}, types.Dropdown())
+        form.enum("format", list(EXPORT_FORMATS), default="coco", label="Format", view=formats)
+        form.str("split", label="Split, such as 80/10/10")
+        form.str("out", default=_usual_folder(ctx), label="Folder, on the App's machine")
         form.bool("dry_run", default=False, label="Only count", view=types.CheckboxView())
-        if ctx.request_params.get("target") == "inputs":  # Not when the form is only validated.
-            form.md(as_markdown(_preview(ctx)), name="preview")
+        ask_reading(ctx, form, "scoring")
 
     def run(self, ctx: Context, progress: Progress) -> Outcome:
         folder = Path((ctx.params.get("out") or "").strip() or _usual_folder(ctx))
@@ -54,7 +54,8 @@ class Export(Job):
 def _export(ctx: Context, folder: Path | None, progress: Progress) -> annograde.ExportResult:
     """With no folder, only count."""
     given = {name: ctx.params.get(name) for name in _SETTINGS}
-    settings = {"format": "coco"} | {name: v for name, v in given.items() if v not in (None, "")}
+    settings = {name: value for name, value in given.items() if value not in (None, "")}
+    settings.setdefault("format", "coco")
     return annograde.export(
         grid_view(ctx),
         out=folder and folder.expanduser().absolute(),
@@ -69,7 +70,7 @@ def _usual_folder(ctx: Context) -> str:
     return f"~/annograde-exports/{ctx.dataset.slug}"
 
 
-def _preview(ctx: Context) -> list[str]:
+def _show_preview(ctx: Context, form: Any) -> None:
     deadline = time.monotonic() + _PREVIEW_SECONDS
 
     def give_up_when_late(stage: str, done: int, total: int) -> None:
@@ -77,9 +78,12 @@ def _preview(ctx: Context) -> list[str]:
             raise TimeoutError
 
     try:
-        return _summary(_export(ctx, None, give_up_when_late))
+        lines = _summary(_export(ctx, None, give_up_when_late))
     except TimeoutError:
-        return ["Counting would take a while. Tick 'Only count' to see the counts first."]
+        lines = ["Counting would take a while. Tick 'Only count' to see the counts first."]
+    except AnnogradeError as error:
+        lines = [str(error)]
+    form.message("preview", " ".join(lines))
 
 
 def _summary(result: annograde.ExportResult) -> list[str]:

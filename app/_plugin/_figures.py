@@ -80,7 +80,10 @@ def keyword_rows(dataset: Collection) -> tuple[list[Row], list[Row]]:
     options = keyword_fields(dataset)
     if not options or not dataset.has_field("ag_agreement"):
         return [], []
-    result = annograde.agree(dataset, **options)
+    try:
+        result = annograde.agree(dataset, **options)
+    except annograde.InputError:  # Only the regions name their annotators.
+        return [], []
     keywords = result.keywords[["question", "keyword", "count", "positive_agreement", "alpha"]]
     annotators = result.annotators[["annotator", "images", "consistency", "invalid_majority"]]
     return _worst(keywords, "positive_agreement"), _worst(annotators, "consistency")

@@ -21,7 +21,7 @@ Context = Any
 
 # A job outlives its request, so closing the browser does not stop it. Jobs take turns, since each
 # uses all the cores.
-background = ThreadPoolExecutor(1, thread_name_prefix="annograde-plugin")
+_background = ThreadPoolExecutor(1, thread_name_prefix="annograde-plugin")
 
 _PROGRESS_SECONDS = 0.5
 _MOST_PROBLEM_LINES = 20
@@ -67,7 +67,8 @@ class Job(Operator):  # type: ignore[misc]
         try:
             self.fill_form(ctx, form)
         except AnnogradeError as error:
-            refuse(form, str(error))
+            why = str(error)
+            form.view("refusal", types.Error(label=why), invalid=True, error_message=why)
         return types.Property(form, view=types.View(label=self.config.label))
 
     def execute(self, ctx: Context) -> Iterator[Any]:
@@ -76,18 +77,35 @@ class Job(Operator):  # type: ignore[misc]
         def progress(stage: str, done: int, total: int) -> None:
             latest[:] = done / total if total else None, f"{stage}: {done:,} of {total:,}"
 
-        job = background.submit(self.run, ctx, progress)
+        job = _background.submit(self._run_apart, ctx, progress)
         show = ctx.set_progress if ctx.delegated else ctx.ops.set_progress
         while not wait([job], _PROGRESS_SECONDS).done:
             yield show(progress=latest[0], label=latest[1])
         try:
             outcome = job.result()
         except AnnogradeError as error:
-            # An exception in a stream reaches the browser without its message.
-            yield _report(ctx, Outcome([f"Nothing was done: {error}"]))
-            raise
+            if ctx.delegated or "operator_uri" not in ctx.request_params:
+                raise
+            # The App sent this request, and an exception would reach it without its message.
+            outcome = Outcome([f"Stopped: {error}"])
         yield _report(ctx, outcome)
         yield from (action() for action in outcome.then)
+
+    def _run_apart(self, ctx: Context, progress: Progress) -> Outcome:
+        """Run on a dataset object of our own.
+
+        Every request reloads the one that the server shares, which discards any field or view
+        that is being added to it just then.
+        """
+        if (shared := ctx.dataset) is None:
+            return self.run(ctx, progress)
+        ctx._dataset = fo.Dataset._make_instance(shared.name, _create=False)
+        if ctx.dataset.media_type == "group":
+            ctx.dataset.group_slice = ctx.group_slice or shared.group_slice
+        try:
+            return self.run(ctx, progress)
+        finally:
+            shared.reload()
 
 
 def grid_view(ctx: Context) -> Collection:
@@ -104,12 +122,7 @@ def grid_view(ctx: Context) -> Collection:
     return view.select_group_slices(view.group_slice) if view.media_type == "group" else view
 
 
-def refuse(form: Any, why: str) -> None:
-    """Show why the operator cannot run, and keep it from running."""
-    form.view("refusal", types.Error(label=why), invalid=True, error_message=why)
-
-
-def as_markdown(lines: Sequence[str]) -> str:
+def _as_markdown(lines: Sequence[str]) -> str:
     """Paragraphs in which users' text stays text."""
     return "\n\n".join(re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", one_line(line)) for line in lines)
 
@@ -122,4 +135,4 @@ def _report(ctx: Context, outcome: Outcome) -> Any:
         return ctx.set_progress(progress=1.0, label=" ".join(lines))
     outputs = types.Object()
     outputs.str("summary", view=types.MarkdownView())
-    return ctx.ops.show_output(types.Property(outputs).to_json(), {"summary": as_markdown(lines)})
+    return ctx.ops.show_output(types.Property(outputs).to_json(), {"summary": _as_markdown(lines)})

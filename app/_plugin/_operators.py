@@ -1,61 +1,70 @@
 """The operators that score, compare, tag, import and clean."""
 
 import functools
-from typing import Any
+from statistics import fmean
+from typing import Any, ClassVar
 
 from fiftyone.operators import types
 
 import annograde
 from annograde.connectors.fiftyone import (
     ACCEPTED,
+    Collection,
     check_new_name,
     last_reading,
     scored_fields,
     tag_below,
 )
-from annograde.core import InputError, Progress, WriteReport, counted
+from annograde.core import InputError, Problem, Progress, counted
 
-from ._forms import ask_reading, reading, say_target
+from ._forms import Kind, ask_reading, reading, say_target
 from ._job import Context, Job, Outcome, grid_view
 
 _THRESHOLD, _TAG = 0.7, "review"
 
 
-class Score(Job):
+class _Measure(Job):
+    """A run on the grid's images whose results are pushed."""
+
+    kind: ClassVar[Kind]
+
+    def measure(self, view: Collection, **options: Any) -> tuple[str, Any]:
+        """A sentence on the result, and the result."""
+        raise NotImplementedError
+
+    def fill_form(self, ctx: Context, form: Any) -> None:
+        say_target(ctx, form)
+        ask_reading(ctx, form, self.kind)
+
+    def run(self, ctx: Context, progress: Progress) -> Outcome:
+        options = reading(ctx, self.kind)
+        line, result = self.measure(grid_view(ctx), push=True, progress=progress, **options)
+        lines = [line, *result.dataset.notes, *result.pushed.notes]
+        return Outcome(lines, result.problems, [ctx.ops.reload_dataset])
+
+
+class Score(_Measure):
     """Score each region in the grid against its pixels and its peers."""
 
-    key, label, icon = "score", "Score regions", "grading"
+    key, label, icon, kind = "score", "Score regions", "grading", "scoring"
 
-    def fill_form(self, ctx: Context, form: Any) -> None:
-        say_target(ctx, form)
-        ask_reading(ctx, form, "scoring")
-
-    def run(self, ctx: Context, progress: Progress) -> Outcome:
-        options = reading(ctx, "scoring")
-        result = annograde.score(grid_view(ctx), push=True, progress=progress, **options)
-        lines = [_scored(result), *result.dataset.notes, *_notes(result.pushed)]
-        return Outcome(lines, result.problems, [ctx.ops.reload_dataset])
+    def measure(self, view: Collection, **options: Any) -> tuple[str, Any]:
+        result = annograde.score(view, **options)
+        return _scored(result), result
 
 
-class Agree(Job):
+class Agree(_Measure):
     """Measure how far annotators agree, and add consensus labels. Reads no pixels."""
 
-    key, label, icon = "agree", "Measure agreement", "groups"
+    key, label, icon, kind = "agree", "Measure agreement", "groups", "agreement"
 
-    def fill_form(self, ctx: Context, form: Any) -> None:
-        say_target(ctx, form)
-        ask_reading(ctx, form, "agreement")
-
-    def run(self, ctx: Context, progress: Progress) -> Outcome:
-        options = reading(ctx, "agreement")
-        result = annograde.agree(grid_view(ctx), push=True, progress=progress, **options)
+    def measure(self, view: Collection, **options: Any) -> tuple[str, Any]:
+        result = annograde.agree(view, **options)
         shared = [i.fields["agreement"] for i in result.images if "agreement" in i.fields]
-        line = "No image has two annotators. Name their fields, or the attribute that names them."
-        if shared:
-            mean = sum(shared) / len(shared)
-            line = f"Mean agreement is {mean:.2f}, over {counted(len(shared), 'image')}."
-        lines = [line, *result.dataset.notes, *_notes(result.pushed)]
-        return Outcome(lines, result.problems, [ctx.ops.reload_dataset])
+        if not shared:
+            return "No image has two annotators. Name their fields, or their attribute.", result
+        images = counted(len(shared), "image")
+        return f"Mean agreement is {fmean(shared):.2f}, over {images}.", result
 
 
 class Tag(Job):
@@ -75,7 +84,7 @@ class Tag(Job):
         below = ctx.params.get("below")
         tag = (ctx.params.get("tag") or "").strip() or _TAG
         count, ids = tag_below(grid_view(ctx), _THRESHOLD if below is None else below, tag)
-        problems = ()
+        problems: tuple[Problem, ...] = ()
         if tag == ACCEPTED and ids:
             images = ctx.dataset.select(ids)
             options = last_reading(ctx.dataset, "scoring")
@@ -128,7 +137,3 @@ def _scored(result: annograde.ScoreResult) -> str:
     grades = ", ".join(f"{result.grades[grade]:,} {grade}" for grade in ("good", "check", "poor"))
     regions, images = counted(result.grades.total(), "region"), counted(len(result.images), "image")
     return f"Graded {regions} in {images}: {grades}."
-
-
-def _notes(report: WriteReport | None) -> tuple[str, ...]:
-    return report.notes if report else ()

@@ -29,6 +29,7 @@ from annograde.core import (
     Region,
     Scalar,
     Size,
+    keyword_text,
     load_image,
     read_header,
 )
@@ -36,7 +37,7 @@ from annograde.core import (
 from ._database import Collection, Document, batches, database_errors
 from ._fields import IMPORTED
 from ._geometry import label_of, new_label
-from ._read import ACCEPTED, ANNOTATOR_ATTRIBUTES, LINK, SECONDS, VIEWERS, keyword_text
+from ._read import ACCEPTED, ANNOTATOR_ATTRIBUTES, LINK, SECONDS, VIEWERS
 from ._schema import FORMAT
 
 _ANNOTATOR = ANNOTATOR_ATTRIBUTES[0]

@@ -1,7 +1,6 @@
 """A dataset's label fields, and which of them a run reads."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,12 +19,14 @@ Ids alone do not do: cloning a field or reusing a label object repeats them, and
 id when it is moved.
 """
 
+DRAWN = ("label", "bounding_box", "mask", "mask_path", "points", "closed", "filled", "rotation")
+"""The attributes that say what a label shows, and where."""
+
 IMPORTED = "annograde_import"
 """The key in a field's `info` under which an import describes it."""
 
 _LISTS = ("Detections", "Polylines", "Keypoints", "Classifications")
 _KINDS = ("Detection", "Polyline", "Segmentation", "Keypoint", "Classification")
-_DRAWN = ("label", "bounding_box", "mask", "mask_path", "points", "closed", "filled", "rotation")
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,10 +74,10 @@ class LabelField:
 
     def keyed(self, sample: Document) -> Iterator[tuple[LabelKey, str, Document]]:
         """Each label with its key and its path in the sample."""
-        seen: Counter[Any] = Counter()
+        seen: dict[Any, int] = {}
         image = sample["filepath"]
         for place, label in self.labels(sample):
-            drawn = bson.encode({name: label[name] for name in _DRAWN if label.get(name)})
+            drawn = bson.encode({name: label[name] for name in DRAWN if label.get(name)})
             identity = (self.path, label.get("_id"), hash((image, drawn)))
             count = seen[identity] = seen.get(identity, -1) + 1
             yield (*identity, count), place, label

@@ -31,12 +31,15 @@ from annograde.core import (
 from ._database import Document
 from ._masks import pack_mask, read_mask
 
-EXACT_SHAPE = "exact_shape"
+MAX_RINGS = 5_000
+"""Rings in one polyline."""
+
+_EXACT_SHAPE = "exact_shape"
 """The attribute that keeps the ellipse or rotated box which an imported polyline stands for."""
 
 _WIDTH, _HEIGHT = RELATIVE_FRAME
 _SCALE = np.array(RELATIVE_FRAME, dtype=float)
-_EXACT_KINDS = {"ellipse": Ellipse, "rotated_box": Box}
+_EXACT_KINDS: dict[str, type[Ellipse | Box]] = {"ellipse": Ellipse, "rotated_box": Box}
 _UNREADABLE = "unreadable"
 
 
@@ -44,13 +47,12 @@ def shapes_of(label: Document, kind: str) -> list[Shape]:
     """A label's shape in the relative frame; one for each point or path where it has several."""
     if kind == "Detection":
         return [read_shape(lambda: _detection(label))]
-    parts = label.get("points") or [[]]
-    if kind == "Keypoint":
-        points = [read_shape(lambda p=p: Point(*_placed([p])[0])) for p in parts]  # type: ignore[misc]
-        return [point for point in points if isinstance(point, Point)]  # NaN marks an unseen one.
     if label.get("closed") or label.get("filled"):
         return [read_shape(lambda: _closed_polyline(label))]
-    return [read_shape(lambda p=p: Line(_placed(p))) for p in parts]  # type: ignore[misc]
+    parts = label.get("points") or [[]]
+    if kind == "Polyline":
+        return list(map(_line, parts))
+    return [point for point in map(_point, parts) if isinstance(point, Point)]  # NaN: unseen.
 
 
 def label_of(shape: Shape, size: Size) -> Document:
@@ -71,7 +73,7 @@ def label_of(shape: Shape, size: Size) -> Document:
             label = _polyline([shape.outline], size, closed=True)
             numbers = astuple(shape.scaled(_WIDTH / size[0], _HEIGHT / size[1]))
             exact = {"format": 1, "kind": shape.kind, "numbers": [float(n) for n in numbers]}
-            return label | {EXACT_SHAPE: exact | {"points": _digest(label["points"])}}
+            return label | {_EXACT_SHAPE: exact | {"points": _digest(label["points"])}}
         case _:
             return {"_cls": "Detection", "bounding_box": [], _UNREADABLE: shape.why}
 
@@ -96,7 +98,7 @@ def stable_id(*identity: object) -> ObjectId:
 
 
 def _detection(label: Document) -> Shape:
-    box = label.get("bounding_box") or ()
+    box = label.get("bounding_box") or []
     if len(box) != 4:
         flaw = "is 3D" if label.get("dimensions") else f"has {len(box)} numbers in place of 4"
         raise ItemError(label.get(_UNREADABLE) or f"the box {flaw}")
@@ -111,11 +113,18 @@ def _detection(label: Document) -> Shape:
     return Mask.from_bits(bits, Bounds(x, y, x + width, y + height))
 
 
+def _line(points: Any) -> Shape:
+    return read_shape(lambda: Line(_placed(points)))
+
+
+def _point(pair: Any) -> Shape:
+    return read_shape(lambda: Point(*_placed([pair])[0].tolist()))
+
+
 def _closed_polyline(label: Document) -> Shape:
-    exact = label.get(EXACT_SHAPE)
+    exact = label.get(_EXACT_SHAPE)
     if exact and exact["points"] == _digest(label["points"]):
-        shape: Shape = _EXACT_KINDS[exact["kind"]](*exact["numbers"])
-        return shape
+        return _EXACT_KINDS[exact["kind"]](*exact["numbers"])
     rings = [_placed(ring) for ring in label.get("points") or () if ring]
     polygon = Polygon(tuple((ring,) for ring in rings))
     return polygon if len(rings) == 1 else Polygon(_with_holes(rings))
@@ -123,6 +132,8 @@ def _closed_polyline(label: Document) -> Shape:
 
 def _with_holes(rings: Sequence[Vertices]) -> tuple[tuple[Vertices, ...], ...]:
     """Group rings into parts. A ring inside another is its hole; one in a hole is an island."""
+    if len(rings) > MAX_RINGS:
+        raise ItemError(f"the polyline has more than {MAX_RINGS:,} rings")
     areas = shapely.make_valid([shapely.Polygon(r if len(r) > 2 else None) for r in rings])
     sizes = shapely.area(areas)
     parent: dict[int, int] = {}
@@ -139,7 +150,8 @@ def _with_holes(rings: Sequence[Vertices]) -> tuple[tuple[Vertices, ...], ...]:
 
 
 def _placed(points: Any) -> Vertices:
-    return as_vertices(points) * _SCALE
+    placed: Vertices = as_vertices(points) * _SCALE
+    return placed
 
 
 def _polyline(rings: Sequence[Vertices], size: Size, *, closed: bool) -> Document:

@@ -19,6 +19,7 @@ from ._database import Document
 MAX_SEGMENTS = 10_000
 """Connected regions in one Segmentation."""
 
+_FIRST_BYTES = 1 << 14
 _HEADER_START = 10
 _MOST_CHANNELS = 4
 
@@ -58,8 +59,10 @@ def segments(label: Document, targets: Mapping[Any, str]) -> Iterator[tuple[str,
     names = {int(k[1:], 16) if as_colours else int(k): name for k, name in targets.items()}
     if not as_colours and values.max() > 0xFFFF and not (values % 0x010101).any():
         values = values // 0x010101  # Class numbers, saved as grey in three channels.
-    if names:
+    if names and values.any():
         values = np.where(np.isin(values, list(names)), values, 0)
+        if not values.any():
+            raise ItemError("none of the segmentation's values is among the dataset's mask targets")
     numbered, count = number_components(values, connectivity=2, return_num=True)
     if count > MAX_SEGMENTS:
         raise ItemError(f"the segmentation has more than {MAX_SEGMENTS:,} separate regions")
@@ -75,11 +78,12 @@ def _unpack(stored: bytes) -> NDArray[Any]:
     """Inflate no more than the array's header promises."""
     try:
         stream = zlib.decompressobj()
-        start = stream.decompress(stored, _HEADER_START)
-        length = int.from_bytes(start[-2:], "little")
-        header = stream.decompress(stream.unconsumed_tail, length or 1)
-        shape, by_column, dtype, size = _layout(start + header)
-        values = np.frombuffer(stream.decompress(stream.unconsumed_tail, size), dtype)
+        data = stream.decompress(stored, _FIRST_BYTES)
+        start = _HEADER_START + int.from_bytes(data[_HEADER_START - 2 : _HEADER_START], "little")
+        shape, by_column, dtype, size = _layout(data[:start])
+        if (missing := start + size - len(data)) > 0:
+            data += stream.decompress(stream.unconsumed_tail, missing)
+        values = np.frombuffer(data, dtype, offset=start)
         return values.reshape(shape, order="F" if by_column else "C")
     except (zlib.error, ValueError, TypeError, SyntaxError, tokenize.TokenError) as error:
         raise ItemError("the stored mask is damaged") from error

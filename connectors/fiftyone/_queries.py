@@ -1,5 +1,6 @@
 """Counting and selecting regions by their stored scores, inside the database."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -45,7 +46,7 @@ def tally_regions(dataset: Collection) -> Iterator[Tally]:
             ]
         )
         for group in groups:
-            yield Tally(*map(group["_id"].get, traits), group["regions"], group["quality_sum"])
+            yield Tally(**group.pop("_id"), **group)
 
 
 def regions_with(dataset: Collection, **wanted: object) -> Collection:
@@ -83,7 +84,7 @@ def images_with_keyword(dataset: Collection, fields: Sequence[str], keyword: str
 
     The keyword may be a label, the start of a path in a hierarchy, or one of a typed list.
     """
-    pattern = rf"(^|[,;\n])\s*\Q{keyword}\E\s*($|[,;\n]| > )"
+    pattern = rf"(^|[,;\n])\s*{re.escape(keyword)}\s*($|[,;\n]| > )"
     found = label_fields(dataset)
     labels = [f"{found[path].labels_path}.label" for path in fields]
     given = {"$or": [{label: {"$regex": pattern, "$options": "i"}} for label in labels]}

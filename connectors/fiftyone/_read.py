@@ -25,11 +25,12 @@ from annograde.core import (
     Region,
     Scalar,
     Shape,
+    keyword_text,
     shape_digest,
 )
 
 from ._database import Collection, Document, value_at
-from ._fields import LabelField, LabelKey, imported
+from ._fields import DRAWN, LabelField, LabelKey, imported
 from ._geometry import shapes_of, stable_id
 from ._masks import segments
 from ._shown import VisibleLabels
@@ -44,7 +45,7 @@ VIEWERS, SECONDS, LINK = "annotators", "annotator_seconds", "task_url"
 _SHARED_QUESTION = "label"
 _SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 _SCALAR_FIELDS = (fo.StringField, fo.IntField, fo.FloatField, fo.BooleanField)
-_NOT_ATTRIBUTES = {"_cls", "label", "mask_path", "closed", "filled", "iscrowd"}
+_NOT_ATTRIBUTES = {"_id", "_cls", "tags", "attributes", "iscrowd", *DRAWN}
 
 
 @dataclass(frozen=True, slots=True)
@@ -187,9 +188,9 @@ class SampleReader:
         attributes = {
             attribute: value
             for attribute, value in label.items()
-            if _is_scalar(value)
-            and attribute not in self._not_attributes
+            if attribute not in self._not_attributes
             and not attribute.startswith(FIELD_PREFIX)
+            and _is_scalar(value)
         }
         return [
             Region(
@@ -258,11 +259,6 @@ def _keyword(name: str, label: Document) -> Keyword:
     path = label.get("path")
     intact = isinstance(path, list) and keyword_text(tuple(map(str, path))) == name
     return tuple(label["path"]) if intact else (name,)
-
-
-def keyword_text(keyword: Keyword) -> str:
-    """A keyword as a label's text."""
-    return " > ".join(keyword)
 
 
 def _common_folder(dataset: Collection) -> str:

@@ -38,7 +38,7 @@ def scored_fields(dataset: Collection) -> dict[str, LabelField]:
 def last_reading(dataset: Collection, kind: Literal["scoring", "agreement"]) -> Document:
     """The read options of the last push of this kind (or of scores), less deleted fields."""
     run, fields = _last_run(dataset), label_fields(dataset)
-    reading = run.get(kind, run.get("scoring", {}))
+    reading = run[kind] if kind in run else run.get("scoring", {})
     return {
         name: [path for path in value if path in fields] if isinstance(value, list) else value
         for name, value in reading.items()
@@ -79,8 +79,10 @@ def group_in_sidebar(dataset: Collection) -> None:
 def refresh_views(dataset: Collection) -> list[str]:
     """Save or refresh the review views, and return notes on those that could not be made."""
     notes = []
-    ours = _own_views(dataset)
-    for title, view, field in _review_views(dataset):
+    ours, wanted = _own_views(dataset), list(_review_views(dataset))
+    for name in {*ours} - {f"{_NAME}: {title}" for title, _, _ in wanted}:
+        dataset.delete_saved_view(name)  # Its field has been renamed or deleted.
+    for title, view, field in wanted:
         name = f"{_NAME}: {title}"
         try:
             if name in ours and field:
@@ -153,8 +155,11 @@ def _review_views(dataset: Collection) -> Iterator[tuple[str, Collection, LabelF
 
 def _worst_patches(images: Collection, field: LabelField) -> Collection:
     """Filtered before, so that few patches are copied, and after, so that accepted ones go."""
-    beside = [SUGGESTED.path] if images.has_field(SUGGESTED.path) else None
     flagged = images.filter_labels(field.path, is_flagged())
-    patches = flagged.to_patches(field.path, other_fields=beside)
-    quality = f"{field.path}.{own_name('quality')}"
-    return patches.match(is_flagged(f"{field.path}.")).sort_by(ViewField(quality))
+    patches = flagged.to_patches(field.path, other_fields=[SUGGESTED.path])
+    its_own = ViewField("region_id") == ViewField(f"${field.path}._id").to_string()
+    return (
+        patches.match(is_flagged(f"{field.path}."))
+        .filter_labels(SUGGESTED.path, its_own, only_matches=False)
+        .sort_by(f"{field.path}.{own_name('quality')}")
+    )

@@ -12,6 +12,7 @@ from annograde.core import (
     Push,
     ReadOptions,
     WriteReport,
+    collector_paused,
     no_progress,
 )
 
@@ -35,6 +36,7 @@ class FiftyOneSource:
         self._fields: Sequence[LabelField] = ()
 
     @database_errors()
+    @collector_paused()
     def pull(self, progress: Progress = no_progress) -> Dataset:
         """Read every image that the view shows. Regions that it hides are marked `hidden`."""
         selection = Selection(self._collection)
@@ -58,10 +60,10 @@ class FiftyOneSource:
         return Dataset(images, self._classes(), vocabularies, notes=tuple(notes))
 
     @database_errors()
+    @collector_paused()
     def push(self, results: Push, progress: Progress = no_progress) -> WriteReport:
         """Write results, and bring the indexes, the sidebar and the saved views up to date."""
-        dataset = self._dataset
-        dataset.reload()
+        dataset = self._up_to_date()
         declare(dataset, self._fields, results)
         register_run(dataset, self._options, results)
         report = ResultWriter(dataset, self._fields, results).write(progress)
@@ -75,8 +77,7 @@ class FiftyOneSource:
     @database_errors()
     def clean(self, progress: Progress = no_progress) -> WriteReport:
         """Remove our fields, indexes, views, sidebar group and run from the whole dataset."""
-        dataset = self._dataset
-        dataset.reload()
+        dataset = self._up_to_date()
         paths = own_paths(dataset)
         check_writable(dataset, paths)
         count = dataset._sample_collection.count_documents
@@ -86,6 +87,12 @@ class FiftyOneSource:
         remove_review(dataset, paths)
         progress("Cleaning", total, total)
         return WriteReport(written, total - written)
+
+    def _up_to_date(self) -> Collection:
+        """The dataset with other processes' changes. Reloading alone would lose the caller's."""
+        self._dataset.save()
+        self._dataset.reload()
+        return self._dataset
 
     def _vocabulary(self, field: LabelField) -> tuple[Keyword, ...]:
         declared = imported(self._dataset, field).get("vocabulary")

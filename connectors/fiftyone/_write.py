@@ -28,12 +28,12 @@ from annograde.core import (
     Size,
     WriteReport,
     counted,
+    keyword_text,
 )
 
 from ._database import Collection, Document, batches, fetch_samples
 from ._fields import LabelField, LabelKey, own_name
 from ._geometry import label_of, new_label, outline_of, stable_id
-from ._read import keyword_text
 
 SUGGESTED = LabelField.listing(own_name("suggested"), "Polyline")
 """Where we think each flagged region should be."""

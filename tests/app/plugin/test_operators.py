@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
@@ -111,6 +112,30 @@ def test_a_delegated_run_waits_for_a_worker_and_reports_to_it(dataset):
     assert service.get(operation.id).status.label.startswith("Graded 5 regions")
 
 
+def test_requests_during_a_run_cost_it_no_field_or_view(fo, dataset):
+    def made():
+        dataset.reload()
+        return set(dataset.get_field_schema(flat=True)), dataset.list_saved_views()
+
+    run("score", dataset)
+    undisturbed = made()
+    run("clean", dataset)
+    with ThreadPoolExecutor(1) as thread:
+        job = thread.submit(run, "score", dataset)
+        while not wait([job], 0.02).done:
+            dataset.reload()  # As the App's server does for each request.
+    job.result()
+    assert made() == undisturbed
+
+
+def test_a_failure_reaches_the_app_as_a_message_and_python_as_an_error(dataset, tmp_path):
+    params = {"source": str(tmp_path / "absent.json"), "name": "never"}
+    asked = run("import_label_studio", dataset, params, operator_uri="as the App sends")
+    assert said(asked).startswith(f"Stopped: {tmp_path}/absent.json")
+    with pytest.raises(Exception, match=r"absent\.json"):
+        run("import_label_studio", dataset, params)
+
+
 def test_tagging_takes_only_shown_regions_that_have_a_lower_score(fo, dataset):
     with pytest.raises(Exception, match="Run 'Score regions' first"):
         run("tag", dataset)
@@ -130,8 +155,11 @@ def test_tagging_as_accepted_clears_flags_at_once(dataset):
 
 @pytest.mark.parametrize(
     ("drop", "images", "crowd"),
-    [("image", ["3.png"], [0]), ("region", ["2.png", "3.png"], [0, 0])]
-    + [("ignore", ["2.png", "3.png"], [0, 1, 0])],
+    [
+        ("image", ["3.png"], [0]),
+        ("region", ["2.png", "3.png"], [0, 0]),
+        ("ignore", ["2.png", "3.png"], [0, 1, 0]),
+    ],
 )
 def test_labels_that_the_view_hides_are_rejected(dataset, tmp_path, drop, images, crowd):
     filters = only("site", "b") | only("gt.polylines.label", "disc")
@@ -147,14 +175,15 @@ def test_the_export_form_previews_its_counts_unless_that_takes_long(dataset, tmp
     from annograde._plugin import _export
 
     monkeypatch.setattr(_export, "_PREVIEW_SECONDS", 600)
-    assert "Would write 4 of 4 images" in form("export", dataset)["preview"].default
-    assert "Would write 0 of 4 images" in form("export", dataset, min_quality=1)["preview"].default
-    assert (
-        "cannot mark"
-        in form("export", dataset, format="yolo", drop="ignore")["refusal"].error_message
-    )
+
+    def preview(**params):
+        return form("export", dataset, **params)["preview"].view.label
+
+    assert preview().startswith("Would write 4 of 4 images")
+    assert preview(min_quality=1).startswith("Would write 0 of 4 images")
+    assert "cannot mark" in preview(format="yolo", drop="ignore")
     monkeypatch.setattr(_export, "_PREVIEW_IMAGES", 3)
-    assert "Only count" in form("export", dataset)["preview"].default
+    assert "Only count" in preview()
     asked = run("export", dataset, {"out": str(tmp_path / "set"), "dry_run": True})
     assert said(asked).startswith("Would write 4 of 4 images")
     assert not (tmp_path / "set").exists()

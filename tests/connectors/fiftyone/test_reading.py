@@ -158,6 +158,18 @@ def test_a_segmentation_gives_each_connected_region(fo, tmp_path, storage):
     assert data.classes == {"corner": 1, "disc": 2}
 
 
+def test_shapes_past_the_limits_or_outside_the_targets_are_invalid(fo, tmp_path):
+    dots = np.zeros((220, 220), np.uint8)
+    dots[::2, ::2] = 1
+    rings = fo.Polyline(points=[[(0, 0), (1, 0), (1, 1)]] * 5001, closed=True)
+    samples = [{"seg": fo.Segmentation(mask=mask)} for mask in (dots, DISC * 255)]
+    dataset = new_dataset(fo, tmp_path, *samples, {"gt": rings})
+    dataset.default_mask_targets = {1: "dot"}
+    causes = ("10,000 separate regions", "mask targets", "5,000 rings")
+    for cause, record in zip(causes, pull(dataset).images, strict=True):
+        assert cause in shapes(record)[0].why
+
+
 @pytest.mark.parametrize(("suffix", "turned"), [(".jpg", True), (".png", True), (".webp", False)])
 def test_images_are_turned_as_the_app_turns_them_whatever_the_metadata(
     fo, tmp_path, suffix, turned
@@ -190,7 +202,7 @@ def test_fields_are_one_labelling_until_the_user_names_them_as_annotators(fo, tm
         {"unknown": 0},
         {},
     ]
-    assert list(map(work, pull(dataset.exclude_fields("ann")).images))[0] == {"unknown": 1}
+    assert work(pull(dataset.exclude_fields("ann")).images[0]) == {"unknown": 1}
 
 
 def test_annotators_named_on_labels_and_those_who_drew_nothing(fo, tmp_path):

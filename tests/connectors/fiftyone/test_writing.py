@@ -204,6 +204,22 @@ def test_saved_views_are_worst_first_and_fresh_after_each_run(fo, dataset):
     check(["0.png", "2.png"])
 
 
+def test_our_own_view_can_be_scored_and_follows_a_renamed_field(fo, dataset):
+    push(dataset)
+    dataset.skip(1).limit(1).set_values("gt", [polylines(fo, GOOD)])
+    push(f"fiftyone:{dataset.name}?view={WORST}")
+    assert names(dataset.load_saved_view(WORST)) == ["2.png"]
+    dataset.rename_sample_field("gt", "truth")
+    assert push(dataset).pushed.notes == ()
+    assert set(dataset.list_saved_views()) == {"annograde: worst regions in truth", FLAGGED}
+
+
+def test_unsaved_changes_to_the_dataset_survive_a_push(dataset):
+    dataset.info["owner"] = "me"
+    push(dataset)
+    assert dataset.info == {"owner": "me"}
+
+
 def test_tagging_a_label_accepted_clears_its_flag(dataset):
     push(dataset)
     dataset.load_saved_view(WORST).match({"gt.ag_reason": "speck"}).tag_labels("accepted")
@@ -218,6 +234,8 @@ def test_a_flagged_region_gets_a_suggestion_until_it_is_mended(fo, dataset):
     sample = dataset[dataset.values("id")[1]]
     (suggestion,) = sample.ag_suggested.polylines
     assert suggestion.region_id == sample.gt.polylines[0].id
+    beside = dataset.load_saved_view(WORST).match({"gt.ag_reason": {"$ne": "speck"}})
+    assert beside.values("ag_suggested.polylines.id") == [[suggestion.id]]
     meant = loose.suggestion.parts[0][0]
     assert np.multiply(suggestion.points[0], SIZE) == pytest.approx(meant)
     sample.gt = polylines(fo, GOOD)
