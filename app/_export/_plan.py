@@ -17,7 +17,7 @@ from annograde.core import Dataset, ImageResult, Progress, counted
 from ._filters import Filters
 from ._images import ImageFacts, examine
 from ._naming import file_names
-from ._selection import Verdict, select
+from ._selection import Verdict, leave_out_undrawn, select
 from ._splitting import assign_splits, existing_splits
 from ._threads import in_threads
 
@@ -61,6 +61,8 @@ def make_plan(
     facts = [known or _NO_IMAGE for _, known in examined]
     region_filters = replace(filters, labels=None) if name == KEYWORDS else filters
     verdicts = select([image for image, _ in examined], region_filters, form)
+    if name not in (KEYWORDS, REJECTS):
+        leave_out_undrawn(verdicts)
     for verdict in verdicts:
         _adjust(verdict, name)
     splits = _splits(dataset, name, shares, seed)

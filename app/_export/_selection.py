@@ -86,6 +86,20 @@ def _first_verdict(
     return verdict
 
 
+def leave_out_undrawn(verdicts: Sequence[Verdict]) -> None:
+    """Keywords show that an image has no objects only if those who drew gave such keywords too."""
+    work = [annotation for verdict in verdicts for annotation in verdict.image.record.annotations]
+    asked = {answer.question for a in work if a.regions for answer in a.keyword_sets}
+    for verdict in verdicts:
+        if all(
+            a.keyword_sets
+            and not a.regions
+            and asked.isdisjoint(s.question for s in a.keyword_sets)
+            for a in verdict.image.record.annotations
+        ):
+            verdict.left_out = verdict.left_out or "has keywords, but nobody was asked to draw"
+
+
 def _unwritable(region: Region, form: ExportFormat) -> str | None:
     if region.crowd and not form.crowds:
         return "the format cannot hold crowd regions"

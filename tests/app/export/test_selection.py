@@ -163,6 +163,14 @@ def test_annotators_and_agreement(rivals, out, options, ids):
     assert written_ids(out) == ids
 
 
+def test_an_image_that_only_has_keywords_is_not_taken_for_empty(tmp_path, out):
+    table = "image,annotator,keyword\n1.png,ann,day\n2.png,ann,night"
+    tree(tmp_path, {"a.json": coco("1.png"), "a.csv": table, "1.png": 1, "2.png": 2})
+    sources = [tmp_path / "a.json", tmp_path / "a.csv"]
+    annograde.export(sources, format="coco", out=out, images=tmp_path, workers=0)
+    assert written_ids(out) == {"1.png": [1]}
+
+
 def test_rejects_go_back_with_all_their_regions(export, out):
     export(MIXED, format="label-studio", min_quality=0.5)
     (task,) = json.loads((out / "tasks.json").read_text())
