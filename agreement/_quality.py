@@ -9,9 +9,10 @@ from ._arrays import Floats
 TYPICAL_QUALITY = 0.8
 """What is assumed of a region that has no score."""
 
-_PEERS_WORTH_A_FIT = 2.0
-_MOST_TRUST = 2 / 3
+_PEERS_WORTH_A_FIT = 0.8
+_MOST_TRUST = 0.85
 _SMALLEST_ERROR = 0.03
+_COPY_IOU = 0.999
 _ROUNDS = 2
 _STRAY_SHARE = 0.4
 
@@ -22,21 +23,23 @@ def combined_quality(fits: Sequence[float | None], ious: Floats) -> list[float |
     A region's error is the mean of what its fit says and what its peers say. Where two regions
     differ, the one that seems worse takes more of the blame. A peer counts for more if it seems
     good. Among few it also counts for more if it is close, since two people rarely make the same
-    mistake; in a crowd, some always do.
+    mistake; in a crowd, some always do. An exact copy, such as a prediction that two people left
+    as it was, confirms nothing.
 
     >>> ious = np.array([[1, 0.9, 0.5], [0.9, 1, 0.5], [0.5, 0.5, 1]])
     >>> [round(quality, 2) for quality in combined_quality([0.9, 0.9, 0.9], ious)]
-    [0.88, 0.88, 0.66]
+    [0.87, 0.87, 0.55]
     """
     peers = len(fits) - 1
     trust = min(peers / (peers + _PEERS_WORTH_A_FIT), _MOST_TRUST)
     own = 1 - np.array([TYPICAL_QUALITY if fit is None else fit for fit in fits])
     closeness = (1 - np.eye(len(fits))) / (1 - ious + _SMALLEST_ERROR) ** min(2 / peers, 1)
+    apart = np.where(ious < _COPY_IOU, 1 - ious, own[:, None])
     error = own
     for _ in range(_ROUNDS):
         doubt = error + _SMALLEST_ERROR
-        blame = np.sqrt(2 * doubt[:, None] / (doubt[:, None] + doubt))
-        seen = np.average(blame * (1 - ious), axis=1, weights=closeness / doubt)
+        blame = (2 * doubt[:, None] / (doubt[:, None] + doubt)) ** (1 / peers)
+        seen = np.average(blame * apart, axis=1, weights=closeness / np.sqrt(doubt))
         error = (1 - trust) * own + trust * seen
     quality = np.clip(1 - error, 0, 1).tolist()
     return [None if fit is None else value for fit, value in zip(fits, quality, strict=True)]

@@ -80,6 +80,11 @@ def test_the_worse_fitting_region_takes_the_blame():
     assert sloppy < 0.6
 
 
+def test_copies_of_one_poor_shape_do_not_lift_each_other():
+    assert compare([HERE], [HERE], [HERE], fits=[0.4] * 3).quality == pytest.approx([0.4] * 3)
+    assert min(compare([HERE], [Box(0, 0, 100, 95)], fits=[0.7] * 2).quality) > 0.8
+
+
 def test_a_rider_is_not_the_horse_but_a_mislabelled_horse_is():
     horse = Region("r", HERE, "horse")
     assert compare([horse], [Region("r", Box(30, 0, 40, 60), "rider")]).object_index == [0, 1]
