@@ -84,7 +84,7 @@ def make_plan(
         verdicts,
         TrainingSet(samples, _classes(dataset, form.first_class), rewritten),
         [facts[at] for at in written],
-        tuple(_notes(dataset, samples, splits, filters, shares)),
+        tuple(_notes(name, dataset, samples, splits, filters, shares)),
     )
 
 
@@ -124,6 +124,7 @@ def _classes(dataset: Dataset, first: int | None) -> dict[str, int]:
 
 
 def _notes(
+    name: str,
     dataset: Dataset,
     samples: Sequence[Sample],
     splits: Sequence[str | None],
@@ -136,6 +137,8 @@ def _notes(
         yield "no image is left to write"
     elif emptied := set(splits) - {sample.split for sample in samples} - {None}:
         yield f"no image is left in: {', '.join(sorted(map(str, emptied)))}"
+    if name.startswith("yolo") and "val" not in splits:
+        yield "data.yaml has no val split, which training needs; --split 80/20 makes one"
     alone = sum("agreement" not in sample.image.fields for sample in samples)
     if filters.min_agreement is not None and alone:
         yield f"--min-agreement lets {counted(alone, 'image')} pass that had only one annotator"

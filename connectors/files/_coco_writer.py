@@ -1,7 +1,8 @@
 """Writing COCO, with every pixel of every region."""
 
+import io
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,33 +48,39 @@ def write(chosen: TrainingSet) -> Output:
     header = _header(chosen)
     for split, samples in (by_split or {None: []}).items():
         image_ids = _ids([origin.image_id if origin else None for origin in map(_origin, samples)])
-        region_ids = iter(_ids([as_whole(r.id) for sample in samples for r in sample.regions]))
-        images, annotations = [], []
-        for image_id, sample in zip(image_ids, samples, strict=True):
-            width, height = sample.size
-            own = {"id": image_id, "file_name": sample.file_name, "width": width, "height": height}
-            images.append(_encoded(own, _image_extras(sample), chosen.changes))
-            for region in sample.regions:
-                entry = {
-                    "id": next(region_ids),
-                    "image_id": image_id,
-                    "category_id": chosen.classes[region.label or NAMELESS_CLASS],
-                    **_geometry(region, sample, chosen.changes),
-                    "iscrowd": int(region.crowd),
-                }
-                annotations.append(_encoded(entry, region.attributes, chosen.changes))
-        document = {"images": images, "annotations": annotations, **header}
-        yield f"{split_folder(split)}annotations.json", orjson.dumps(document)
+        listed = list(zip(image_ids, samples, strict=True))
+        document = {
+            "images": _array(_images(listed, chosen.changes)),
+            "annotations": _array(_annotations(listed, chosen)),
+        }
+        yield f"{split_folder(split)}annotations.json", orjson.dumps(document | header)
+
+
+def _images(listed: Sequence[tuple[int, Sample]], changes: Counter[str]) -> Iterator[bytes]:
+    for image_id, sample in listed:
+        width, height = sample.size
+        own = {"id": image_id, "file_name": sample.file_name, "width": width, "height": height}
+        # A COCO source's fields are its licence and addresses. Other sources' may be private.
+        yield _encoded(own, sample.image.record.fields if _origin(sample) else {}, changes)
+
+
+def _annotations(listed: Sequence[tuple[int, Sample]], chosen: TrainingSet) -> Iterator[bytes]:
+    ids = iter(_ids([as_whole(region.id) for _, sample in listed for region in sample.regions]))
+    for image_id, sample in listed:
+        for region in sample.regions:
+            entry = {
+                "id": next(ids),
+                "image_id": image_id,
+                "category_id": chosen.classes[region.label or NAMELESS_CLASS],
+                **_geometry(region, sample, chosen.changes),
+                "iscrowd": int(region.crowd),
+            }
+            yield _encoded(entry, region.attributes, chosen.changes)
 
 
 def _origin(sample: Sample) -> CocoOrigin | None:
     origin = sample.image.record.origin
     return origin if isinstance(origin, CocoOrigin) else None
-
-
-def _image_extras(sample: Sample) -> Entry:
-    """A COCO source's licence and addresses. Other sources' fields may be private."""
-    return dict(sample.image.record.fields) if _origin(sample) else {}
 
 
 def _header(chosen: TrainingSet) -> Entry:
@@ -88,13 +95,15 @@ def _header(chosen: TrainingSet) -> Entry:
     info = source.get("info")
     licenses = source.get("licenses")
     return {
-        "categories": categories,
-        "info": _encoded({}, info if isinstance(info, dict) else {}, chosen.changes),
-        "licenses": [
+        "categories": _array(categories),
+        "info": orjson.Fragment(
+            _encoded({}, info if isinstance(info, dict) else {}, chosen.changes)
+        ),
+        "licenses": _array(
             _encoded({}, entry, chosen.changes)
             for entry in (licenses if isinstance(licenses, list) else ())
             if isinstance(entry, dict)
-        ],
+        ),
     }
 
 
@@ -104,13 +113,23 @@ def _ids(wanted: Sequence[int | None]) -> Iterable[int]:
     return usable if len(set(usable)) == len(wanted) else range(1, len(wanted) + 1)
 
 
-def _encoded(own: Entry, extras: Any, changes: Counter[str]) -> orjson.Fragment:
-    """An entry as JSON, so that a large export holds text and not millions of numbers."""
+def _encoded(own: Entry, extras: Mapping[str, Any], changes: Counter[str]) -> bytes:
+    """An entry as JSON. Our keys come first, and win."""
     try:
-        return orjson.Fragment(orjson.dumps({**own, **extras, **own}, str, _OPTIONS))
+        return orjson.dumps({**own, **extras, **own}, str, _OPTIONS)
     except orjson.JSONEncodeError:
         changes["extra keys left out, since JSON cannot hold them"] += 1
-        return orjson.Fragment(orjson.dumps(own, option=_OPTIONS))
+        return orjson.dumps(own, option=_OPTIONS)
+
+
+def _array(entries: Iterable[bytes]) -> orjson.Fragment:
+    """Entries joined as they come: each of orjson's results holds on to kilobytes."""
+    text = io.BytesIO()
+    text.write(b"[")
+    for position, entry in enumerate(entries):
+        text.write(b"," + entry if position else entry)
+    text.write(b"]")
+    return orjson.Fragment(text.getvalue())
 
 
 def _geometry(region: Region, sample: Sample, changes: Counter[str]) -> Entry:

@@ -160,6 +160,7 @@ def test_the_command_and_its_dry_run(source, tmp_path):
         "Changed to suit the format",
         "count change",
         "1 outlines as their bounding box",
+        "Note: data.yaml has no val split, which training needs; --split 80/20 makes one",
     ]
     assert (real.returncode, real.stderr.count("\n"), real.stderr[:6]) == (1, 1, "b.png:")
 
