@@ -13,7 +13,7 @@ def command(
     projects: Annotated[
         list[str],
         Argument(
-            metavar="PROJECT_ADDRESS...",
+            metavar="PROJECT_ADDRESS",
             help="Projects of one Label Studio server, with its token in LABEL_STUDIO_API_KEY.",
         ),
     ],

@@ -1,7 +1,7 @@
 """Which of a task's data values are its images, and which image each result is on."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -49,15 +49,35 @@ def guess_layout(data: Json, results: list[Json]) -> Layout:
     return layout
 
 
-def address_of(result: Json, layout: Layout) -> str | None:
-    """The address of the image that a result is on. An answer on the whole task is on the first."""
+def images_meant(result: Json, layout: Layout) -> Sequence[str | None]:
+    """The address of the image that a result is on or, without an index, all that its tag shows.
+
+    A task that shows no image has the one address None.
+    """
+    if not layout:
+        return [None]
     addresses = layout.get(str(result.get("to_name")))
-    index = result.get("item_index") or 0
     if addresses is None and (len(layout) == 1 or not tool_of(result)):
-        addresses = next(iter(layout.values()), None)
-    if addresses and isinstance(index, int) and 0 <= index < len(addresses):
-        return addresses[index]
-    return None
+        addresses = next(iter(layout.values()))
+    index = result.get("item_index")
+    if addresses is None or index is None:
+        return addresses or []
+    return addresses[index : index + 1] if isinstance(index, int) and index >= 0 else []
+
+
+def by_image(results: list[list[Json]], layout: Layout) -> dict[str | None, list[list[Json]]]:
+    """Each annotation's results on each image. An answer about several goes to the first."""
+    addresses: list[str | None] = [text for shown in layout.values() for text in shown]
+    found: dict[str | None, list[list[Json]]] = {
+        text: [[] for _ in results] for text in addresses or [None]
+    }
+    for position, own in enumerate(results):
+        for result in own:
+            if meant := images_meant(result, layout):
+                found[meant[0]][position].append(result)
+            elif tool_of(result):
+                raise ItemError(f"region {result.get('id')} is on an image that it lacks")
+    return found
 
 
 def looks_like_image(text: str) -> bool:

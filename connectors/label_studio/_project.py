@@ -77,9 +77,8 @@ class LabelStudioProject:
     def pull(self, progress: Progress = no_progress) -> Dataset:
         """Read every task of the project or tab. No image is downloaded."""
         if self.address.tab is None:
-            dataset = self._read(
-                self._every_task(progress, *["predictions"] * self._options.predictions)
-            )
+            extra = ["predictions"] if self._options.predictions else []
+            dataset = self._read(self._every_task(progress, *extra))
         else:
             dataset = self._read(self._each(self._in_tab(), "Reading", progress))
         if self._options.images is None:
@@ -174,10 +173,11 @@ class LabelStudioProject:
             self._names |= user_names(self._server.call("GET", "/api/users/"))
 
     def _snapshot(self, task: Json) -> Snapshot:
-        work = latest_each(submitted(task, self._options.predictions))
+        given = submitted(task, self._options.predictions)
+        latest = {work["id"] for work in latest_each(given)}
+        digests = (digest([w["id"], w["id"] in latest, author_of(w), w["result"]]) for w in given)
         layout = self._config.layout(task["data"], [])
-        digests = frozenset(digest([w.get("id"), author_of(w), w.get("result")]) for w in work)
-        return Snapshot(task["id"], digest(layout), digests)
+        return Snapshot(task["id"], digest(layout), frozenset(digests))
 
     def _settings(self, region_fields: Sequence[str]) -> str:
         """Changes with anything but the task itself that could change its results."""
@@ -204,9 +204,10 @@ class LabelStudioProject:
         ]
 
     def _save_tab(self, results: Push) -> tuple[str, ...]:
-        tab = REVIEW if REVIEW.field in results.image_fields else DISAGREEMENT
         # A tab that filters on a column which no task has shows the project as empty.
-        if not any(tab.field in image.fields for image in results.images):
+        present = {name for image in results.images for name in image.fields}
+        tab = next((tab for tab in (REVIEW, DISAGREEMENT) if tab.field in present), None)
+        if tab is None:
             return ()
         tab_id = ensure_tab(self._server, self.address.project, tab)
         return (f"{tab.title}: {self.address}/data?tab={tab_id}",)

@@ -91,14 +91,31 @@ def read_regions(work: Work, frame: Size, accept: str | None, accepted: bool) ->
                 _id(members[0]) or str(number),
                 shape_of(members[0], tool, frame),
                 labels[0] if labels else None,
-                accepted=accepted or has_choice(members, accept),
+                accepted=accepted or _has_choice(members, accept),
                 attributes=attributes,
             )
         )
     return tuple(regions)
 
 
-def has_choice(results: list[Json], choice: str | None) -> bool:
+def acceptances(annotation: Json, accept: str | None) -> list[Json]:
+    """The results that tick the reviewer's choice for a whole image."""
+    answers = group(results_of(annotation)).answers if accept else []
+    return [result for result in answers if _has_choice([result], accept)]
+
+
+def is_verdict(annotation: Json, accept: str | None) -> bool:
+    """Whether an annotation ticks the reviewer's choice, and neither draws nor classifies."""
+    ticks = acceptances(annotation, accept)
+    return bool(ticks) and not any(
+        tool_of(result)
+        or "taxonomy" in result["value"]
+        or not all(_same(choice, accept) for choice in listed(result["value"].get("choices")))
+        for result in results_of(annotation)
+    )
+
+
+def _has_choice(results: list[Json], choice: str | None) -> bool:
     """Whether any of the results ticks this choice, in any letter case."""
     return choice is not None and any(
         _same(given, choice)

@@ -57,13 +57,11 @@ class Outcome:
     def change(self, task: Json, now: Snapshot) -> Json:
         """The change that stores this outcome on a task, whose present state is `now`."""
         old = details_of(task)
+        if now != self.scored and old.get("fingerprint") == fingerprint(now):
+            return {}  # Another run has stored newer results.
         if now.images != self.scored.images or not self.scored.work <= now.work:
-            # What we measured is gone. Keep the task's scores only if they are newer than ours.
-            return {} if old.get("fingerprint") == fingerprint(now) else without_ours(task)
-        valid = old.get("version") == FORMAT_VERSION
-        if valid and now != self.scored and old.get("fingerprint") == fingerprint(now):
-            return {}
-        if not (valid and old.get("fingerprint") == fingerprint(self.scored)):
+            return without_ours(task)  # What we measured is gone.
+        if old.get("fingerprint") != fingerprint(self.scored):
             return self._over(task, {}, {})
         if any(image.failure for image in self.images) and "settings" in old:
             return {}  # An image that cannot be had today does not undo its scores.
@@ -72,7 +70,8 @@ class Outcome:
     def _over(self, task: Json, old_fields: Json, old: Json) -> Json:
         """Lay what this push speaks for over what earlier ones found for the same work."""
         image_names, region_names = self.push.image_fields, self.push.region_fields
-        fields = _unspoken(old_fields, [*image_names, *(["worst"] * ("flagged" in image_names))])
+        worst = ["worst"] if "flagged" in image_names else []
+        fields = _unspoken(old_fields, [*image_names, *worst])
         fields |= task_fields(self.images, image_names)
         details = {**old, "version": FORMAT_VERSION, "fingerprint": fingerprint(self.scored)}
         if region_names:

@@ -22,9 +22,17 @@ from annograde.core import (
 )
 
 from ._addresses import Address, distinct_names, parse_address
-from ._geometry import Json, stated_size, tool_of
-from ._layout import Layout, address_of
-from ._results import Work, group, has_choice, listed, read_keywords, read_regions, results_of
+from ._geometry import Json, stated_size
+from ._layout import Layout, by_image, images_meant
+from ._results import (
+    acceptances,
+    group,
+    is_verdict,
+    listed,
+    read_keywords,
+    read_regions,
+    results_of,
+)
 
 _LONGEST_FIELD = 1000
 
@@ -149,24 +157,19 @@ class TaskReader:
         self, task: Json, title: str, link: str | None, snapshot: Snapshot | None
     ) -> Iterator[tuple[Address | None, ImageRecord]]:
         data = task["data"] if isinstance(task.get("data"), dict) else {}
+        accept = self.options.accept_choice
         given = submitted(task, self.options.predictions)
-        annotations = latest_each(given)
-        self._superseded += len(given) - len(annotations)
-        self._only_predicted += not given and any(
-            map(task.get, ("predictions", "total_predictions"))
-        )
+        # A reviewer's bare verdict is no annotation, and replaces none made under the same login.
+        labelling = [work for work in given if not is_verdict(work, accept)]
+        annotations = latest_each(labelling)
+        self._superseded += len(labelling) - len(annotations)
+        if not given and (task.get("predictions") or task.get("total_predictions")):
+            self._only_predicted += 1
         results = [results_of(annotation) for annotation in annotations]
         layout = self.layout_of(data, [result for own in results for result in own])
-        addresses = [text for shown in layout.values() for text in shown]
-        on_image: dict[str | None, list[list[Json]]] = {
-            text: [[] for _ in annotations] for text in addresses
-        } or {None: [[] for _ in annotations]}
-        for position, own in enumerate(results):
-            for result in own:
-                if (text := address_of(result, layout)) in on_image:
-                    on_image[text][position].append(result)
-                elif tool_of(result):
-                    raise ItemError(f"region {result.get('id')} is on an image that it lacks")
+        on_image = by_image(results, layout)
+        verdicts = [result for work in given for result in acceptances(work, accept)]
+        accepted = {text for result in verdicts for text in images_meant(result, layout)}
         fields = {
             key: value
             for key, value in data.items()
@@ -178,24 +181,22 @@ class TaskReader:
         for text, own_results in on_image.items():
             address = parse_address(text) if text else None
             size = _agreed_size([result for own in own_results for result in own])
-            work = self._annotations(annotations, list(map(group, own_results)), size)
+            work = self._annotations(annotations, own_results, size, text in accepted)
             file = self.file_at(text, address) if text and address else None
             relative = size is None and any(annotation.regions for annotation in work)
             name, origin = address.name if address else title, Origin(text, snapshot)
             yield address, ImageRecord(name, work, file, size, relative, None, link, fields, origin)
 
     def _annotations(
-        self, annotations: list[Json], works: list[Work], size: Size | None
+        self, annotations: list[Json], results: list[list[Json]], size: Size | None, accepted: bool
     ) -> tuple[Annotation, ...]:
-        accept = self.options.accept_choice
-        accepted = any(has_choice(work.answers, accept) for work in works)
         read = []
         unnamed = 0
-        for annotation, work in zip(annotations, works, strict=True):
-            regions = read_regions(work, size or RELATIVE_FRAME, accept, accepted)
+        for annotation, work in zip(annotations, map(group, results), strict=True):
+            regions = read_regions(
+                work, size or RELATIVE_FRAME, self.options.accept_choice, accepted
+            )
             keywords = tuple(read_keywords(work, self.options, self._text_areas))
-            if not regions and not keywords and has_choice(work.answers, accept):
-                continue  # A reviewer's verdict, and not an annotator who saw nothing.
             if not (author := author_of(annotation)):
                 unnamed += 1
                 author = UNNAMED_ANNOTATOR + (f" {unnamed}" if unnamed > 1 else "")

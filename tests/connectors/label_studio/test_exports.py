@@ -199,6 +199,17 @@ def test_the_accept_choice_passes_its_region_or_the_whole_image():
     assert ([r.accepted for r in work.regions], work.keyword_sets) == ([True, True], ())
 
 
+def test_a_bare_verdict_accepts_every_image_and_replaces_nothing():
+    drawn = [result("rectangle", SQUARE, str(i), item_index=i) for i in (0, 1)]
+    reviewed = task(*drawn, data={"pages": ["/a.png", "/b.png"]}, updated_at="2025")
+    reviewed["annotations"] += task(choices("ok"), updated_at="2026")["annotations"]
+
+    dataset = read(reviewed, accept_choice="ok")
+
+    assert [[r.accepted for _, r in i.regions()] for i in dataset.images] == [[True], [True]]
+    assert [len(record.annotations) for record in dataset.images] == [1, 1]
+
+
 def test_annotators_go_by_name_then_e_mail_then_number():
     people = [
         {"id": 1, "first_name": "Ann", "last_name": "Lee", "email": "a@example.com"},
