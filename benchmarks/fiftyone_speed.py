@@ -49,7 +49,11 @@ from annograde.core import (
 
 COINS = [(335, 44, 29), (155, 51, 23), (215, 51, 22), (277, 52, 20), (44, 54, 22), (100, 56, 19)]
 COINS += [(271, 119, 25), (45, 124, 21), (206, 124, 20), (337, 125, 19)]
-GRID = "query($d: String!) { samples(dataset: $d, view: [], first: 20) { edges { cursor } } }"
+GRID = """query($d: String!) {
+    samples(dataset: $d, view: [], first: 20) {
+        ... on SampleItemStrConnection { edges { cursor } }
+    }
+}"""
 SCORES = ("quality", "fit", "edge", "matting", "points", "size")
 SHAPES: dict[str, Callable[[Ellipse], Shape]] = {
     "boxes": lambda coin: Box.from_bounds(coin.bounds),

@@ -76,9 +76,15 @@ def group_in_sidebar(dataset: Collection) -> None:
         dataset.save()
 
 
-def refresh_views(dataset: Collection) -> list[str]:
-    """Save or refresh the review views, and return notes on those that could not be made."""
-    notes = []
+def refresh_views(collection: Collection) -> list[str]:
+    """Refresh this collection and its dataset's review views; give notes on any not made.
+
+    Patches are a copy, and go stale. Reloading deletes the old copy, which the collection may
+    share with a saved view.
+    """
+    if collection._is_generated:
+        collection.reload()
+    dataset, notes = collection._root_dataset, []
     ours, wanted = _own_views(dataset), list(_review_views(dataset))
     for name in {*ours} - {f"{_NAME}: {title}" for title, _, _ in wanted}:
         dataset.delete_saved_view(name)  # Its field has been renamed or deleted.
@@ -86,7 +92,9 @@ def refresh_views(dataset: Collection) -> list[str]:
         name = f"{_NAME}: {title}"
         try:
             if name in ours and field:
-                dataset.load_saved_view(name).reload()  # Patches are a copy, and go stale.
+                saved = dataset.load_saved_view(name)
+                if saved._dataset.name != collection._dataset.name:
+                    saved.reload()
             else:
                 shown = _worst_patches(view, field) if field else view
                 dataset.save_view(name, shown, description=_SIGNATURE, overwrite=name in ours)

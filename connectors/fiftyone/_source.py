@@ -69,9 +69,7 @@ class FiftyOneSource:
         report = ResultWriter(dataset, self._fields, results).write(progress)
         index(dataset)
         group_in_sidebar(dataset)
-        notes = refresh_views(dataset)
-        if self._collection._is_generated:
-            self._collection.reload()
+        notes = refresh_views(self._collection)
         return replace(report, notes=(*report.notes, *notes))
 
     @database_errors()

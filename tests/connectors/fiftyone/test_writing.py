@@ -207,8 +207,9 @@ def test_saved_views_are_worst_first_and_fresh_after_each_run(fo, dataset):
 def test_our_own_view_can_be_scored_and_follows_a_renamed_field(fo, dataset):
     push(dataset)
     dataset.skip(1).limit(1).set_values("gt", [polylines(fo, GOOD)])
-    push(f"fiftyone:{dataset.name}?view={WORST}")
-    assert names(dataset.load_saved_view(WORST)) == ["2.png"]
+    view = dataset.load_saved_view(WORST)
+    push(view)
+    assert names(view) == names(dataset.load_saved_view(WORST)) == ["2.png"]
     dataset.rename_sample_field("gt", "truth")
     assert push(dataset).pushed.notes == ()
     assert set(dataset.list_saved_views()) == {"annograde: worst regions in truth", FLAGGED}
