@@ -20,7 +20,7 @@ _STRAY_SHARE = 0.4
 def combined_quality(fits: Sequence[float | None], ious: Floats) -> list[float | None]:
     """The qualities of one object's regions, given the (n, n) IoU of each two. None without a fit.
 
-    A region's error is the mean of what its fit says and what its peers say. Where two regions
+    A region's error is the geometric mean of what its fit and its peers say. Where two regions
     differ, the one that seems worse takes more of the blame. A peer counts for more if it seems
     good. Among few it also counts for more if it is close, since two people rarely make the same
     mistake; in a crowd, some always do. An exact copy, such as a prediction that two people left
@@ -28,7 +28,7 @@ def combined_quality(fits: Sequence[float | None], ious: Floats) -> list[float |
 
     >>> ious = np.array([[1, 0.9, 0.5], [0.9, 1, 0.5], [0.5, 0.5, 1]])
     >>> [round(quality, 2) for quality in combined_quality([0.9, 0.9, 0.9], ious)]
-    [0.87, 0.87, 0.55]
+    [0.87, 0.87, 0.64]
     """
     peers = len(fits) - 1
     trust = min(peers / (peers + _PEERS_WORTH_A_FIT), _MOST_TRUST)
@@ -40,7 +40,8 @@ def combined_quality(fits: Sequence[float | None], ious: Floats) -> list[float |
         doubt = error + _SMALLEST_ERROR
         blame = (2 * doubt[:, None] / (doubt[:, None] + doubt)) ** (1 / peers)
         seen = np.average(blame * apart, axis=1, weights=closeness / np.sqrt(doubt))
-        error = (1 - trust) * own + trust * seen
+        error = (own + _SMALLEST_ERROR) ** (1 - trust) * (seen + _SMALLEST_ERROR) ** trust
+        error -= _SMALLEST_ERROR
     quality = np.clip(1 - error, 0, 1).tolist()
     return [None if fit is None else value for fit, value in zip(fits, quality, strict=True)]
 

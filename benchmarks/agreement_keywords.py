@@ -91,7 +91,8 @@ import resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(f"{time.perf_counter() - start:.1f} s, {used.ru_maxrss / 1024:.0f} MB")
+cpu = used.ru_utime + used.ru_stime
+print(f"{time.perf_counter() - start:.1f} s, {cpu:.1f} s of CPU, {used.ru_maxrss / 1024:.0f} MB")
 """
 
 
