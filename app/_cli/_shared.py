@@ -45,12 +45,14 @@ _READ_OPTIONS = {
     "free_text": _names("--free-text", "Text areas or questions that hold typed keywords."),
     "predictions": Annotated[
         bool | None,
-        Option("--predictions", help="Label Studio: read predictions, not annotations."),
+        Option("--predictions", help="Read predictions in place of annotations."),
     ],
     "accept_choice": _name("--accept-choice", "Label Studio: the choice that accepts a region."),
     "fields": _names("--field", "FiftyOne: the label fields to read."),
     "annotator_fields": _names("--annotator-fields", "FiftyOne: fields, one an annotator."),
-    "annotator_attribute": _name("--annotator-attribute", "FiftyOne: the attribute naming them."),
+    "annotator_attribute": _name(
+        "--annotator-attribute", "The attribute or key that names annotators."
+    ),
     "image_column": _name("--image-column", "Keyword table: the column of images."),
     "annotator_column": _name("--annotator-column", "Keyword table: the column of annotators."),
     "keyword_column": _name("--keyword-column", "Keyword table: the column of keywords."),
