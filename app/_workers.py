@@ -6,10 +6,12 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager
 from pickle import PicklingError
-from typing import Protocol
+from typing import ClassVar, Protocol
+
+import loky
 
 from annograde.core import InputError, ItemError
 from annograde.scorers import Measurement
@@ -66,33 +68,47 @@ class _Processes:
     notebooks, in scripts without a main guard, and inside servers.
     """
 
-    def __init__(self, count: int | None) -> None:
-        import loky
+    _pools: ClassVar[dict[int, Executor]] = {}
+    _choosing = threading.Lock()
+    _alone = threading.Lock()
 
-        self._loky = loky
+    def __init__(self, count: int | None) -> None:
         self.count: int = count or loky.cpu_count()
-        environment = _ONE_THREAD | _KEEP_MEMORY
-        self._options = {"initializer": _prepare, "initargs": (os.getpid(),), "env": environment}
-        self._alone = threading.Lock()
 
     def run(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
+        # loky's own reusable pool is one for each thread, and every image has its own thread.
+        with self._choosing:
+            if self.count not in self._pools:
+                self._pools[self.count] = _new_pool(self.count)
+            pool = self._pools[self.count]
         try:
-            pool = self._loky.get_reusable_executor(
-                self.count, timeout=_IDLE_SECONDS, **self._options
-            )
             return list(pool.map(run_job, jobs))
         except PicklingError as error:
             raise InputError("a scorer cannot be sent to workers; use workers=0") from error
         except BrokenExecutor:
+            with self._choosing:
+                if self._pools.get(self.count) is pool:
+                    del self._pools[self.count]
             return self._run_alone(jobs)
 
     def _run_alone(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
         """A crash fails every job under way. Running each again alone finds the one to blame."""
-        with self._alone, self._loky.ProcessPoolExecutor(1, **self._options) as pool:
+        with self._alone, _new_pool(1) as pool:
             try:
                 return list(pool.map(run_job, jobs))
             except BrokenExecutor as error:
                 raise ItemError("scoring this image crashed its worker") from error
+
+
+def _new_pool(count: int) -> Executor:
+    pool: Executor = loky.ProcessPoolExecutor(
+        count,
+        timeout=_IDLE_SECONDS,
+        initializer=_prepare,
+        initargs=(os.getpid(),),
+        env=_ONE_THREAD | _KEEP_MEMORY,
+    )
+    return pool
 
 
 def _prepare(parent: int) -> None:

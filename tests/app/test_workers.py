@@ -33,6 +33,16 @@ def test_workers_give_the_scores_of_one_process(coco, local_scores):
     pd.testing.assert_frame_equal(annograde.score(coco, workers=2).regions, local_scores)
 
 
+def test_two_workers_are_two_processes_that_serve_the_next_run_too(coco):
+    def process(pixels, shape):
+        return os.getpid()
+
+    runs = [annograde.score(coco, scorers=["size", process], workers=2) for _ in range(2)]
+    seen = {pid for run in runs for pid in run.regions["process"]}
+    assert len(seen) <= 2
+    assert os.getpid() not in seen
+
+
 def test_a_crowded_image_is_shared_out_and_put_back_in_order(tmp_path):
     coco = write_coco(tmp_path, {"a.png": [outline(grow=0.2 + i / 1000) for i in range(900)]})
     sizes = annograde.score(coco, scorers="size", workers=2).regions["size"]
