@@ -2,24 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from annograde.core import Area, Box, Pixels, Polygon, Size
 
-from ._fit_view import SIDE, View, view_of
+from ._fit_estimate import Chances, Estimate, estimate
+from ._fit_view import SIDE, View
 from ._reason import reason
 
-MODEL = Path(__file__).with_name("fit.onnx")
-
-_Chances = NDArray[np.float32]
 _LEAST_RING_CELLS = 40
 _TOLERANCE_CELLS = 0.8
+_MOST_FURTHER_LOOKS = 4
+_SURE = 0.7
+_RIM_CELLS = 5
+_LEAST_RIM_CELLS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,51 +44,56 @@ def fit(pixels: Pixels, shapes: Sequence[Area], *, suggest: bool = False) -> lis
     >>> pixels = np.zeros((100, 100, 3), dtype=np.uint8)
     >>> pixels[30:70, 30:70] = 200
     >>> tight, loose = fit(pixels, [Box(30, 30, 40, 40), Box(22, 22, 56, 56)])
-    >>> tight.iou > 0.9 > loose.iou, loose.reason
+    >>> tight.iou > 0.8 > loose.iou, loose.reason
     (True, 'too loose')
     """
     return [_fit(pixels, shape, suggest=suggest) for shape in shapes]
 
 
 def _fit(pixels: Pixels, shape: Area, *, suggest: bool) -> Fit:
-    view = view_of(pixels, shape)
-    iou, maps, sides = _session().run(None, {"planes": view.planes, "facts": view.facts})
-    region, frame = (
-        cv2.resize(plane, maps.shape[1:]) / np.float32(255) for plane in view.planes[3:]
+    first = last = estimate(pixels, shape)
+    # A view shows little beyond its region. Where the object runs on, it is followed.
+    for _ in range(_MOST_FURTHER_LOOKS):
+        if not (_runs_on(last) and (grown := _suggestion(last, shape, pixels))):
+            break
+        last = estimate(pixels, grown)
+    iou = first.iou
+    if last is not first:
+        shared = first.area(np.minimum(first.careful, first.region))
+        whole = max(last.area(last.careful), first.area(first.careful))
+        iou = min(iou, shared / (first.area(first.region) + whole - shared))
+    return Fit(
+        iou,
+        reason(first.careful - first.region),
+        _suggestion(last, shape, pixels) if suggest else None,
     )
-    suggestion: Area | None = None
-    if isinstance(shape, Box):
-        passed = sides.cumsum(axis=1) - sides / 2
-        careful = np.outer(passed[2] * (1 - passed[3]), passed[0] * (1 - passed[1])) * frame
-        if suggest:
-            suggestion = _box(passed, view, shape)
-    else:
-        careful = region * maps[0] + (frame - region) * maps[1]
-        if suggest:
-            suggestion = _polygon(careful, view, (pixels.shape[1], pixels.shape[0]))
-    return Fit(float(iou[0]), reason(careful - region), suggestion)
 
 
-@cache
-def _session() -> onnxruntime.InferenceSession:
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(MODEL, options, providers=["CPUExecutionProvider"])
+def _runs_on(seen: Estimate) -> bool:
+    """Whether the object surely reaches the edge of the view."""
+    sure = seen.careful > _SURE
+    inner = sure[_RIM_CELLS:-_RIM_CELLS, _RIM_CELLS:-_RIM_CELLS]
+    return np.count_nonzero(sure) - np.count_nonzero(inner) >= _LEAST_RIM_CELLS
 
 
-def _box(passed: _Chances, view: View, drawn: Box) -> Box | None:
+def _suggestion(seen: Estimate, drawn: Area, pixels: Pixels) -> Area | None:
+    if isinstance(drawn, Box):
+        return _box(seen.passed, seen.view, drawn)
+    return _polygon(seen.careful, seen.view, (pixels.shape[1], pixels.shape[0]))
+
+
+def _box(passed: Chances, view: View, drawn: Box) -> Box | None:
     """The box whose sides are as likely to lie further in as further out."""
     places = (np.arange(passed.shape[1]) + 0.5) / passed.shape[1]
     left, right, top, bottom = (np.interp(0.5, side, places) for side in passed)
     if right <= left or bottom <= top:
         return None
-    x, y = view.in_image(np.array([left, top]))
-    width, height = view.facts[:2] * (right - left, bottom - top)
-    return Box(*np.round([x, y, width, height], 1).tolist(), drawn.rotation)
+    x, y = view.in_image(np.array([left, top])).round(1).tolist()
+    width, height = (view.facts[:2] * (right - left, bottom - top)).round(1).tolist()
+    return Box(x, y, width, height, drawn.rotation)
 
 
-def _polygon(careful: _Chances, view: View, size: Size) -> Polygon | None:
+def _polygon(careful: Chances, view: View, size: Size) -> Polygon | None:
     """The outline of the cells that more likely than not belong to the object."""
     inside = (cv2.resize(careful, (SIDE, SIDE)) > 0.5).astype(np.uint8)
     rings, links = cv2.findContours(inside, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)

@@ -39,4 +39,4 @@ def reason(lack: NDArray[np.floating]) -> str:
 def _sector_of_cells(side: int) -> NDArray[np.intp]:
     offsets = np.arange(side) - (side - 1) / 2
     turns = np.arctan2(offsets[:, None], offsets).ravel() / (2 * np.pi)
-    return np.floor(turns * _SECTORS).astype(np.intp) % _SECTORS
+    return np.asarray(np.floor(turns * _SECTORS) % _SECTORS, np.intp)
