@@ -23,7 +23,7 @@ from ._settings import ScoreSettings
 from ._workers import Workers
 
 # A crowded image is shared among workers. Each decodes it, which is little beside its share.
-_REGIONS_PER_JOB = 100
+REGIONS_PER_JOB = 100
 _JOBS_AT_ONCE = 8
 
 
@@ -71,9 +71,9 @@ def _measure(
     wanted = {*settings.built_in, *settings.own}
     due = [d for d, r in results.items() if not r.unusable and not wanted <= r.scores.keys()]
     missing = [n for n in settings.built_in if any(n not in results[d].scores for d in due)]
-    for start in range(0, len(due), _REGIONS_PER_JOB * _JOBS_AT_ONCE):
-        batch = due[start : start + _REGIONS_PER_JOB * _JOBS_AT_ONCE]
-        shares = [batch[i : i + _REGIONS_PER_JOB] for i in range(0, len(batch), _REGIONS_PER_JOB)]
+    for start in range(0, len(due), REGIONS_PER_JOB * _JOBS_AT_ONCE):
+        batch = due[start : start + REGIONS_PER_JOB * _JOBS_AT_ONCE]
+        shares = [batch[i : i + REGIONS_PER_JOB] for i in range(0, len(batch), REGIONS_PER_JOB)]
         jobs = [
             Job(file.content, record.size, [distinct[d] for d in share], missing, settings.own)
             for share in shares

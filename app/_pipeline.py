@@ -4,12 +4,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 from annograde.core import ImageRecord, ImageResult, Problem, Progress, no_progress
 
 from ._cache import ScoreCache
 from ._judging import judge
-from ._measuring import Measured, measure_image
+from ._measuring import REGIONS_PER_JOB, Measured, measure_image
 from ._settings import ScoreSettings
 from ._workers import open_workers
 
@@ -25,6 +26,8 @@ def score_images(
 ) -> Iterator[ImageResult]:
     """Score records, yielding results in order. Scores are saved as they come, so a run resumes."""
     progress("Scoring", 0, len(records))
+    if settings.workers is None and _quicker_than_a_worker(records):
+        settings = replace(settings, workers=0)
     with closing(ScoreCache()) as cache, open_workers(settings) as workers:
         thread_count = workers.count * _THREADS_PER_WORKER + _SPARE_THREADS
         threads = ThreadPoolExecutor(thread_count, thread_name_prefix="annograde")
@@ -43,6 +46,11 @@ def score_images(
                 yield result
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _quicker_than_a_worker(records: Sequence[ImageRecord]) -> bool:
+    """One ordinary image is scored in less time than a worker takes to start."""
+    return len(records) == 1 and sum(1 for _ in records[0].regions()) <= REGIONS_PER_JOB
 
 
 def problems_of(images: Iterable[ImageResult]) -> Iterator[Problem]:

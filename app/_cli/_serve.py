@@ -17,7 +17,7 @@ def command(
             help="Projects of one Label Studio server, with its token in LABEL_STUDIO_API_KEY.",
         ),
     ],
-    reading: Reading,
+    reading: Annotated[Reading, "free_text", "predictions", "accept_choice"],
     host: Annotated[str, Option(metavar="H", help="The interface to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", help="The port to listen on.")] = 8686,
     public_url: Annotated[

@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
@@ -28,7 +28,10 @@ PushFlag = Annotated[
     bool, Option("--push", help="Write ag_ fields to the Label Studio project or FiftyOne dataset.")
 ]
 Reading = dict[str, Any]
-"""A command with a parameter `reading` takes all the read options, and is given them in it."""
+"""A command with a parameter `reading` takes the read options, and is given them in it.
+
+`Annotated[Reading, "a", "b"]` takes only those named.
+"""
 
 
 def _name(flag: str, meaning: str, metavar: str = "NAME") -> Any:
@@ -64,10 +67,12 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
     signature = inspect.signature(command, eval_str=True)
     if "reading" not in signature.parameters:
         return command
+    offered = get_args(signature.parameters["reading"].annotation)
+    options = {n: o for n, o in _READ_OPTIONS.items() if n in offered} or _READ_OPTIONS
 
     @functools.wraps(command)
     def expanded(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in _READ_OPTIONS}
+        given = {name: arguments.pop(name) for name in options}
         for name, value in given.items():
             if isinstance(value, list | tuple):
                 given[name] = [part.strip() for names in value for part in names.split(",")]
@@ -75,7 +80,7 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
 
     parameters = [p for p in signature.parameters.values() if p.name != "reading"] + [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in _READ_OPTIONS.items()
+        for name, annotation in options.items()
     ]
     expanded.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     expanded.__annotations__ = {p.name: p.annotation for p in parameters}
