@@ -106,7 +106,7 @@ def finish(problems: Sequence[Problem], notes: Iterable[str] = ()) -> None:
 
 def _cell(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:.2f}"
+        return f"{value:z.2f}"
     if isinstance(value, int):
         return f"{value:,}"
     return "" if value is None else one_line(value)

@@ -138,7 +138,7 @@ def _environment() -> jinja2.Environment:
 
 def _cell(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:.2f}"
+        return f"{value:z.2f}"
     if isinstance(value, int):
         return f"{value:,}"
     text = "" if value is None else str(value)
