@@ -73,7 +73,7 @@ def _runs_on(seen: Estimate) -> bool:
     """Whether the object surely reaches the edge of the view."""
     sure = seen.careful > _SURE
     inner = sure[_RIM_CELLS:-_RIM_CELLS, _RIM_CELLS:-_RIM_CELLS]
-    return np.count_nonzero(sure) - np.count_nonzero(inner) >= _LEAST_RIM_CELLS
+    return bool(np.count_nonzero(sure) - np.count_nonzero(inner) >= _LEAST_RIM_CELLS)
 
 
 def _suggestion(seen: Estimate, drawn: Area, pixels: Pixels) -> Area | None:

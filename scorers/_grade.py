@@ -8,7 +8,7 @@ from annograde.core import Area, Box, Grade
 _GOOD = 0.82
 _POOR = 0.71
 _OUTLINE_ALLOWANCE_PIXELS = 1.3
-_BOX_ALLOWANCE_PIXELS = 2.0
+_BOX_ALLOWANCE_PIXELS = 2.3
 _LEAST_SIDE_PIXELS = 10
 
 
