@@ -15,6 +15,7 @@ IMAGE_FIELDS = ("quality_min", "quality_mean", "flagged")
 
 _WORST_FIRST: tuple[Grade, ...] = ("poor", "check", "good")
 _NOTHING = Measurement()
+_DISPUTED = "differs from others"
 
 
 def judge(measured: Measured, settings: ScoreSettings) -> ImageResult:
@@ -25,6 +26,7 @@ def judge(measured: Measured, settings: ScoreSettings) -> ImageResult:
     shown = (*settings.built_in, *settings.own)
     comparison = compare_regions(record, [m.scores.get("fit") if graded else None for m in found])
     faults = _faults(record, found)
+    best_of = {index: i for i, index in enumerate(comparison.object_index) if comparison.best[i]}
     regions = []
     for i, (annotation, region) in enumerate(record.regions()):
         scores = {name: found[i].scores.get(name) for name in shown}
@@ -32,6 +34,8 @@ def judge(measured: Measured, settings: ScoreSettings) -> ImageResult:
         verdict, reason = _verdict(region, found[i], comparison.quality[i], faults.get(i))
         if measured.failure and scorable(region):
             reason = "image unreadable"
+        # A clean outline of the wrong thing is put right by a peer's region, not by its own pixels.
+        guide = best_of[comparison.object_index[i]] if reason == _DISPUTED else i
         regions.append(
             RegionResult(
                 annotation,
@@ -41,7 +45,7 @@ def judge(measured: Measured, settings: ScoreSettings) -> ImageResult:
                 reason=reason,
                 object_index=comparison.object_index[i],
                 best=comparison.best[i],
-                suggestion=found[i].suggestion if graded and verdict != "good" else None,
+                suggestion=found[guide].suggestion if graded and verdict != "good" else None,
                 errors=_errors(region, found[i]),
             )
         )
@@ -78,7 +82,7 @@ def _verdict(
     if by_quality == "good":
         return by_quality, None
     fits_pixels = grade(found.scores["fit"] or 0.0, region.shape) == "good"
-    return by_quality, "differs from others" if fits_pixels else found.reason
+    return by_quality, _DISPUTED if fits_pixels else found.reason
 
 
 def _why_unusable(region: Region, found: Measurement) -> str | None:

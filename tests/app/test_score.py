@@ -4,10 +4,11 @@ from importlib.metadata import EntryPoint, EntryPoints
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import annograde
-from annograde.core import Mask, Window, rasterise
-from support.scenes import OBJECT, SIZE, outline, write_coco
+from annograde.core import Mask, Window, iou, rasterise
+from support.scenes import OBJECT, SIZE, outline, scene, write_coco
 
 COLUMNS = ["image", "region_id", "annotator", "label", "shape", "quality", "grade", "reason"]
 COLUMNS += ["fit", "peer", "edge", "matting", "points", "size"]
@@ -64,6 +65,18 @@ def test_a_correction_by_another_annotator_lifts_the_image(tmp_path):
     assert first.flagged
     assert result.images[0].fields["quality_min"] == second.quality > first.quality
     assert result.images[0].fields["agreement"] == pytest.approx(first.scores["peer"], abs=1e-4)
+
+
+def test_a_clean_outline_of_part_of_the_object_is_shown_where_the_others_drew(tmp_path):
+    whole = outline(grow=1.7)
+    drawn = [outline(), *(outline(grow=1.7, shift=shift) for shift in (-1, 0, 1))]
+    work = [{"segmentation": shape, "annotator": f"p{i}"} for i, shape in enumerate(drawn)]
+    coco = write_coco(tmp_path, {"a.png": work})
+    pixels = np.where(rasterise(whole, Window(0, 0, *SIZE))[..., None], scene(), 255)
+    Image.fromarray(pixels.astype(np.uint8)).save(tmp_path / "images" / "a.png")
+    odd = annograde.score(coco).images[0].regions[0]
+    assert (odd.flagged, odd.reason) == (True, "differs from others")
+    assert iou(odd.suggestion, whole) > 0.9
 
 
 def test_a_duplicate_is_flagged_whatever_its_fit(tmp_path):
