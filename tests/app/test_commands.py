@@ -102,7 +102,7 @@ def test_input_past_the_limits_is_refused_under_a_memory_cap(tmp_path):
     def capped():
         resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 
-    vast_mask = {"segmentation": {"size": [160_000, 240_000], "counts": [0, 384 * 10**8]}}
+    vast_mask = {"segmentation": {"size": [160_000, 240_000], "counts": "0PPPPPP5"}}
     long_ring = {"segmentation": [[1, 2] * 100_001]}
     coco = write_coco(tmp_path, {"a.png": [outline(), vast_mask, long_ring], "b.png": [outline()]})
     (tmp_path / "images" / "b.png").write_bytes(b"P6 60000 60000 255 ")
