@@ -26,11 +26,13 @@ class Fit:
     """A region's estimated IoU with a careful annotation, and its likeliest fault.
 
     Every region has a `reason`, however good it is. `suggestion` is where it should be.
+    `matting` is that scorer's result, which the estimate uses.
     """
 
     iou: float
     reason: str
     suggestion: Area | None = None
+    matting: float | None = None
 
 
 def fit(pixels: Pixels, shapes: Sequence[Area], *, suggest: bool = False) -> list[Fit]:
@@ -66,6 +68,7 @@ def _fit(pixels: Pixels, shape: Area, *, suggest: bool) -> Fit:
         iou,
         reason(first.careful - first.region),
         _suggestion(last, shape, pixels) if suggest else None,
+        first.matting,
     )
 
 

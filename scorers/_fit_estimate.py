@@ -43,6 +43,7 @@ class Estimate:
     passed: Chances
     log_odds: float
     cue: float
+    matting: float | None
 
     @property
     def iou(self) -> float:
@@ -60,15 +61,15 @@ def estimate(pixels: Pixels, shape: Area) -> Estimate:
     log_odds, maps, sides = _session().run(None, {"planes": view.planes, "facts": view.facts})
     region, frame = (cv2.resize(p, maps.shape[1:]) / np.float32(255) for p in view.planes[3:])
     passed = sides.cumsum(axis=1) - sides / 2
+    parting = matting(pixels, shape)
     if view.is_box:
         careful = np.outer(passed[2] * (1 - passed[3]), passed[0] * (1 - passed[1])) * frame
         # The network is too harsh on boxes around sparse objects, whose tips it cannot make out.
         cue = float((region * maps[0]).sum() / (region.sum() + 1))
     else:
         careful = region * maps[0] + (frame - region) * maps[1]
-        parting = matting(pixels, shape)
         cue = _USUAL_MATTING if parting is None else min(parting, _CLEAR_MATTING)
-    return Estimate(view, region, careful, passed, float(log_odds[0]), cue)
+    return Estimate(view, region, careful, passed, float(log_odds[0]), cue, parting)
 
 
 def calibrated(

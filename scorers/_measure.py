@@ -40,22 +40,25 @@ def measure(
     pixels: Pixels, shapes: Sequence[Area], built_in: Sequence[str], own: Mapping[str, Scorer]
 ) -> list[Measurement]:
     """Run our scorers by name, and the user's functions, on each shape."""
-    size = (pixels.shape[1], pixels.shape[0])
-    results = [Measurement(unusable=why_unusable(shape, size)) for shape in shapes]
-    usable = [(s, result) for s, result in zip(shapes, results, strict=True) if not result.unusable]
-    if "fit" in built_in and usable:
-        fits = scorers.fit(pixels, [shape for shape, _ in usable], suggest=True)
-        for (_, result), fit in zip(usable, fits, strict=True):
-            result.scores["fit"] = _cell(fit.iou)
-            result.reason, result.suggestion = fit.reason, fit.suggestion
-    functions = {name: getattr(scorers, name) for name in built_in if name != "fit"} | dict(own)
-    for shape, result in usable:
-        for name, function in functions.items():
-            try:
-                result.scores[name] = _cell(function(pixels, shape))
-            except Exception as error:  # A user's scorer may raise anything.
-                result.errors += (f"scorer '{name}' failed: {type(error).__name__}: {error}",)
-    return results
+    return [_measure(pixels, shape, built_in, own) for shape in shapes]
+
+
+def _measure(
+    pixels: Pixels, shape: Area, built_in: Sequence[str], own: Mapping[str, Scorer]
+) -> Measurement:
+    result = Measurement(unusable=why_unusable(shape, (pixels.shape[1], pixels.shape[0])))
+    for name in () if result.unusable else (*built_in, *own):
+        try:
+            if name == "fit":
+                (fit,) = scorers.fit(pixels, [shape], suggest=True)
+                result.scores |= {"fit": _cell(fit.iou), "matting": _cell(fit.matting)}
+                result.reason, result.suggestion = fit.reason, fit.suggestion
+            elif name not in result.scores:
+                scorer = own[name] if name in own else getattr(scorers, name)
+                result.scores[name] = _cell(scorer(pixels, shape))
+        except Exception as error:  # A user's scorer may raise anything.
+            result.errors += (f"scorer '{name}' failed: {type(error).__name__}: {error}",)
+    return result
 
 
 @cache

@@ -1,0 +1,32 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from annograde.core import Box, Ellipse, Polygon
+from annograde.scorers import BUILT_IN, matting, measure
+from support.scenes import outline, scene
+
+places = st.floats(-300, 500) | st.sampled_from([0, 159.5, 239.5, 240, -1e6, 1e6])
+lengths = st.floats(0, 400) | st.sampled_from([0.6, 1, 1e6])
+turns = st.sampled_from([0, 45, 90, 200.5])
+shapes = (
+    st.builds(Box, places, places, lengths, lengths, turns)
+    | st.builds(Ellipse, places, places, lengths, lengths, turns)
+    | st.lists(st.tuples(places, places), min_size=1, max_size=6).map(Polygon.from_rings)
+)
+images = st.sampled_from([scene(), np.zeros((1, 1, 3), np.uint8), scene()[:2]])
+
+
+@settings(max_examples=300)
+@given(images, shapes)
+def test_any_shape_is_scored_or_says_why_not(pixels, shape):
+    (result,) = measure(pixels, [shape], BUILT_IN, {})
+    assert result.errors == ()
+    assert result.unusable or 0 <= result.scores["fit"] <= 1
+
+
+def test_matting_is_the_same_with_and_without_fit():
+    expected = round(matting(scene(), outline(shift=6)), 6)
+    for names in (["fit", "matting"], ["matting"]):
+        (result,) = measure(scene(), [outline(shift=6)], names, {})
+        assert result.scores["matting"] == expected
