@@ -116,7 +116,7 @@ def _fault(region: Region, *, labelled: bool) -> str | None:
     return "no label" if labelled and not region.label else None
 
 
-def _judged(verdict: Verdict) -> Iterable[tuple[int, Candidate]]:
+def judged(verdict: Verdict) -> Iterable[tuple[int, Candidate]]:
     """The objects that filters apply to: not accepted regions, points, lines or crowds."""
     for at, member in enumerate(verdict.objects):
         region = member.region
@@ -128,17 +128,17 @@ def _judged(verdict: Verdict) -> Iterable[tuple[int, Candidate]]:
 def _rank_regions(verdicts: Sequence[Verdict], share: float) -> None:
     by_label: dict[str | None, list[_Entrant]] = defaultdict(list)
     for verdict in verdicts:
-        for at, member in _judged(verdict):
+        for at, member in judged(verdict):
             by_label[member.label].append((verdict, at, member.quality or 0.0))
     _fault_the_rest(by_label.values(), share)
 
 
 def _rank_images(verdicts: Sequence[Verdict], share: float) -> None:
     """Rank images by their worst region, each among those that share its rarest label."""
-    judged = [(verdict, list(_judged(verdict))) for verdict in verdicts if not verdict.faults]
-    images = Counter(label for _, members in judged for label in {m.label for _, m in members})
+    sound = [(verdict, list(judged(verdict))) for verdict in verdicts if not verdict.faults]
+    images = Counter(label for _, members in sound for label in {m.label for _, m in members})
     by_label: dict[str | None, list[_Entrant]] = defaultdict(list)
-    for verdict, members in judged:
+    for verdict, members in sound:
         if members:
             rarest = min((m.label for _, m in members), key=lambda name: (images[name], name or ""))
             quality, at = min((member.quality or 0.0, at) for at, member in members)
@@ -161,7 +161,7 @@ def _fault_the_rest(groups: Iterable[list[_Entrant]], share: float) -> None:
 
 
 def _apply_thresholds(verdict: Verdict, filters: Filters) -> None:
-    for at, member in _judged(verdict):
+    for at, member in judged(verdict):
         if filters.min_quality is not None and (member.quality or 0.0) < filters.min_quality:
             verdict.faults[at] = f"quality below {filters.min_quality:g}"
         elif filters.keep and not filters.keep(member):

@@ -8,11 +8,11 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-import annograde
 from annograde._agree_result import AgreeResult
+from annograde._export._thresholds import kept_by_threshold
 from annograde._outputs import PathLike
 from annograde._score_result import ScoreResult
-from annograde.core import Problem, counted, written_whole
+from annograde.core import Problem, collector_paused, counted, written_whole
 
 from ._charts import cumulative, quality_histogram
 from ._gallery import gallery
@@ -27,6 +27,7 @@ _LONGEST_LINK = 2000
 _MOST_GROUPS = 4
 
 
+@collector_paused()
 def write_report(result: ScoreResult | AgreeResult, path: PathLike) -> None:
     """Write one self-contained HTML page of what `score` or `agree` found."""
     if isinstance(result, ScoreResult):
@@ -53,26 +54,17 @@ def _region_part(scores: ScoreResult) -> dict[str, Any]:
         "cards": gallery(scores),
         "flagged": int(regions["flagged"].sum()),
         "labels": _table(by_label.sort_values("quality").reset_index()),
-        "thresholds": _table(pd.DataFrame([_kept(scores, least) for least in _THRESHOLDS])),
+        "thresholds": _table(_kept(scores)),
     }
 
 
-def _kept(scores: ScoreResult, least: float) -> dict[str, float]:
-    """Export is asked, so that the table cannot differ from what it writes."""
-    by_image, by_region = (
-        annograde.export(scores, format="coco", min_quality=least, drop=drop, dry_run=True)
-        for drop in ("image", "region")
+def _kept(scores: ScoreResult) -> pd.DataFrame:
+    kept = pd.DataFrame(kept_by_threshold(scores.images, _THRESHOLDS))
+    return kept.assign(
+        images_share=kept["images"] / len(scores.images),
+        regions_share=kept["regions"] / kept["objects"],
+        alone_share=kept["alone"] / kept["objects"],
     )
-    objects = max(by_image.regions_kept + by_image.regions_lost, 1)
-    return {
-        "least": least,
-        "images": by_image.images_kept,
-        "images_share": by_image.images_kept / len(scores.images),
-        "regions": by_image.regions_kept,
-        "regions_share": by_image.regions_kept / objects,
-        "alone": by_region.regions_kept,
-        "alone_share": by_region.regions_kept / objects,
-    }
 
 
 def _agreement_part(agreement: AgreeResult) -> dict[str, Any]:

@@ -53,6 +53,24 @@ def test_the_demo_report_is_whole_and_its_filters_work(page, tmp_path):
     assert len(shown(page, "label")) == len(demo.scores.worst(100))
 
 
+def test_the_threshold_table_says_what_export_writes(page, tmp_path):
+    images = {
+        f"{i}.png": [outline(shift=5 * i), {"bbox": [5, 5, 20, 20], "iscrowd": 1}] for i in range(7)
+    }
+    images |= {"empty.png": [], "twice.png": [outline()] * 2}
+    images["broken.png"] = [outline(), {"bbox": [0, 0, -1, 1]}]
+    scores = annograde.score(write_coco(tmp_path, images))
+    rows = opened(page, scores, tmp_path).locator("#kept tbody tr").all_inner_texts()
+    assert len({row.split()[1] for row in rows}) > 2
+    for least, kept, _, regions, _, alone, _ in map(str.split, rows):
+        by_image, by_region = (
+            annograde.export(scores, format="coco", min_quality=float(least), drop=d, dry_run=True)
+            for d in ("image", "region")
+        )
+        written = by_image.images_kept, by_image.regions_kept, by_region.regions_kept
+        assert (int(kept), int(regions), int(alone)) == written
+
+
 def test_users_text_stays_text_and_only_web_links_are_kept(page, tmp_path):
     drawn = [{"segmentation": outline(shift=30), "annotator": HOSTILE}]
     coco = write_coco(tmp_path, {"a.png": drawn, "b.png": drawn})
