@@ -14,6 +14,7 @@ from annograde.core import (
     Push,
     ReadOptions,
     WriteReport,
+    collector_paused,
     counted,
     no_progress,
 )
@@ -74,6 +75,7 @@ class LabelStudioProject:
             raise InputError(f"{self.address}: the project has no tab {self.address.tab}")
         return tab.get("filters")
 
+    @collector_paused()
     def pull(self, progress: Progress = no_progress) -> Dataset:
         """Read every task of the project or tab. No image is downloaded."""
         if self.address.tab is None:
