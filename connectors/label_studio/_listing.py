@@ -12,7 +12,7 @@ from annograde.core import ServerError
 from ._geometry import Json
 from ._server import RefusalError, Server
 
-PAGE_TASKS = 500
+PAGE_TASKS = 1000
 _PAGE_STAMPS = 5000
 _IDS_IN_A_QUERY = 200
 
