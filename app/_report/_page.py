@@ -96,7 +96,7 @@ def _agreement_part(agreement: AgreeResult) -> dict[str, Any]:
             {f"by {rule}": people.get(f"invalid_{rule}") for rule in ("majority", "expert")}
         ),
         "invalid_by_image": cumulative(by_group("invalid_share")),
-        "free_by_image": cumulative(by_group("free_share")),
+        "free_by_image": cumulative(by_group("free_share") if images["free_share"].any() else {}),
         "accuracy_by_image": cumulative(by_group("accuracy_expert")),
     }
 
