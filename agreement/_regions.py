@@ -8,7 +8,7 @@ from statistics import fmean
 
 import numpy as np
 
-from annograde.core import Area, ImageRecord, Region
+from annograde.core import ImageRecord, Region
 
 from ._arrays import Floats
 from ._matching import Matching, drawing_annotators, match_regions
@@ -73,7 +73,7 @@ def compare_regions(record: ImageRecord, fits: Sequence[float | None]) -> Region
 
 def _comparable(matching: Matching, regions: Sequence[Region], at: int) -> bool:
     region = regions[at]
-    return isinstance(region.shape, Area) and not region.crowd and at not in matching.placeless
+    return region.scorable is not None and at not in matching.placeless
 
 
 def _rivals(matching: Matching, regions: Sequence[Region]) -> Iterator[tuple[list[int], Floats]]:

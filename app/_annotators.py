@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from annograde.agreement import drawing_annotators, find_disputes, objects_of, rows_as_table
-from annograde.core import Area, ImageResult
+from annograde.core import ImageResult
 
 _REGION_COLUMNS = (
     *("regions", "quality", "quality_low", "quality_high", "flagged_share", "peer"),
@@ -87,7 +87,7 @@ def _add_comparisons(tallies: defaultdict[str, _Tally], result: ImageResult) -> 
         return
     for members in objects_of(result):
         shown = [r.region for r in members.values() if not r.region.hidden]
-        if any(isinstance(region.shape, Area) and not region.crowd for region in shown):
+        if any(region.scorable for region in shown):
             for name in everyone:
                 tally = tallies[name]
                 tally.counts["chances"] += len(everyone) - 1 if name in members else len(members)

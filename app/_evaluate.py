@@ -26,14 +26,11 @@ from annograde.core import (
 from annograde.scorers import ground_truth, why_unusable
 
 from ._evaluation import Evaluation
-from ._measuring import scorable
 from ._outputs import PathLike, output_path
 from ._pairing import pair_images, pair_regions
 from ._score import score
-from ._settings import DEFAULT_SCORERS, ScorerChoice, ScoreSettings
+from ._settings import ALL_SCORERS, ScorerChoice, ScoreSettings
 from ._tables import check_table_path, write_table
-
-_ALL_SCORERS = (*DEFAULT_SCORERS, "proposal", "final")
 
 
 def evaluate(
@@ -66,7 +63,7 @@ def evaluate(
         progress: As for `score`.
         **reading: How to read `source`. Of these, only `images` also serves for the truth.
     """
-    chosen = scorers or _ALL_SCORERS
+    chosen = scorers or ALL_SCORERS
     columns = ScoreSettings.of(chosen, workers, scheduler).columns
     table_path = output_path(out, source, truth)
     if table_path:
@@ -127,14 +124,14 @@ class _Pair(NamedTuple):
 
 
 def _pairs(image: ImageResult, truth: ImageRecord, problems: list[Problem]) -> Iterator[_Pair]:
-    shapes = [scorable(r.region) if r.scores.keys() - {"peer"} else None for r in image.regions]
+    shapes = [r.region.scorable if r.scored else None for r in image.regions]
     size = image.record.size
     careful = _careful_regions(truth, size, problems) if size and any(shapes) else []
     places = pair_regions(image.record, careful)
     for result, shape, at in zip(image.regions, shapes, places, strict=True):
         if result.region.hidden:
             continue
-        if shape and at is not None and (target := scorable(careful[at])):
+        if shape and at is not None and (target := careful[at].scorable):
             yield _Pair(shape, _Truth((truth.name, at), careful[at].id, target))
         else:
             yield _Pair(shape, None)
@@ -149,7 +146,7 @@ def _careful_regions(truth: ImageRecord, size: Size, problems: list[Problem]) ->
         return []
     usable = []
     for region in next((work.regions for work in annotations if work.regions), ()):
-        shape = scorable(region)
+        shape = region.scorable
         malformed = region.shape.why if isinstance(region.shape, Invalid) else None
         if why := why_unusable(shape, size) if shape else malformed:
             problems.append(Problem(f"truth {truth.name}, region {region.id}", why))

@@ -7,7 +7,7 @@ from annograde.agreement import compare_regions
 from annograde.core import Area, Grade, ImageRecord, ImageResult, Invalid, Region, RegionResult
 from annograde.scorers import Fault, Measurement, find_faults, grade
 
-from ._measuring import Measured, scorable
+from ._measuring import Measured
 from ._settings import ScoreSettings
 
 IMAGE_FIELDS = ("quality_min", "quality_mean", "flagged")
@@ -32,7 +32,7 @@ def judge(measured: Measured, settings: ScoreSettings) -> ImageResult:
         scores = {name: found[i].scores.get(name) for name in shown}
         scores |= {"quality": comparison.quality[i], "peer": comparison.peer[i]}
         verdict, reason = _verdict(region, found[i], comparison.quality[i], faults.get(i))
-        if measured.failure and scorable(region):
+        if measured.failure and region.scorable:
             reason = "image unreadable"
         # A clean outline of the wrong thing is put right by a peer's region, not by its own pixels.
         guide = best_of[comparison.object_index[i]] if reason == _DISPUTED else i

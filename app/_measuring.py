@@ -8,10 +8,8 @@ from pathlib import Path
 
 from annograde.core import (
     MAX_IMAGE_BYTES,
-    Area,
     ImageRecord,
     ItemError,
-    Region,
     read_header,
     shape_digest,
 )
@@ -36,18 +34,13 @@ class Measured:
     failure: str | None = None
 
 
-def scorable(region: Region) -> Area | None:
-    """The region's shape, if it outlines one object."""
-    return region.shape if isinstance(region.shape, Area) and not region.crowd else None
-
-
 def measure_image(
     record: ImageRecord, settings: ScoreSettings, cache: ScoreCache, workers: Workers
 ) -> Measured:
     """Measure a record. An image with nothing to score is not fetched."""
     regions = [region for _, region in record.regions()]
     nothing: list[Measurement | None] = [None] * len(regions)
-    if not (settings.built_in or settings.own) or not any(map(scorable, regions)):
+    if not (settings.built_in or settings.own) or not any(r.scorable for r in regions):
         return Measured(record, nothing)
     try:
         return _measure(record, settings, cache, workers)
@@ -63,7 +56,7 @@ def _measure(
         read_header(file.content, annotated_size=record.size).size
     )
     fitted = record.fitted(known.size)
-    shapes = [scorable(region) for _, region in fitted.regions()]
+    shapes = [region.scorable for _, region in fitted.regions()]
     digests = [shape_digest(shape).hex() if shape else None for shape in shapes]
     distinct = {digest: s for digest, s in zip(digests, shapes, strict=True) if digest and s}
     results = {digest: known.get(digest) or Measurement() for digest in distinct}

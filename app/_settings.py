@@ -13,8 +13,8 @@ DEFAULT_SCORERS = ("fit", "peer", "edge", "matting", "points", "size")
 IDENTITY_COLUMNS = ("image", "region_id", "annotator", "label", "shape")
 ENTRY_POINT_GROUP = "annograde.scorers"
 
-_OURS = (*DEFAULT_SCORERS, "proposal", "final")
-_RESERVED = {*_OURS, *IDENTITY_COLUMNS, "quality", "grade", "reason"}
+ALL_SCORERS = (*DEFAULT_SCORERS, "proposal", "final")
+_RESERVED = {*ALL_SCORERS, *IDENTITY_COLUMNS, "quality", "grade", "reason"}
 
 ScorerChoice = str | Sequence[str | Scorer] | Mapping[str, Scorer] | None
 """Names (or one string of them, with commas) and functions; or functions by column name."""
@@ -40,7 +40,7 @@ class ScoreSettings:
         if own and workers is None:
             # A function may hold a model or other state that is costly or impossible to copy.
             workers = 0
-        own |= {name: _installed(name) for name in names if name.lower() not in _OURS}
+        own |= {name: _installed(name) for name in names if name.lower() not in ALL_SCORERS}
         for name in own:
             if name in _RESERVED or not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
                 raise InputError(
@@ -49,7 +49,7 @@ class ScoreSettings:
         wanted = {name.lower() for name in names or DEFAULT_SCORERS}
         if "fit" in wanted:
             wanted.add("peer")
-        return cls(tuple(name for name in _OURS if name in wanted), own, workers, scheduler)
+        return cls(tuple(name for name in ALL_SCORERS if name in wanted), own, workers, scheduler)
 
     @property
     def built_in(self) -> tuple[str, ...]:
@@ -79,7 +79,7 @@ def _names_and_functions(scorers: ScorerChoice) -> tuple[list[str], dict[str, Sc
 def _installed(name: str) -> Scorer:
     installed = entry_points(group=ENTRY_POINT_GROUP)
     if name not in installed.names:
-        known = [*_OURS, *sorted(installed.names)]
+        known = [*ALL_SCORERS, *sorted(installed.names)]
         hint = "".join(f" (did you mean {n}?)" for n in difflib.get_close_matches(name, known, 1))
         raise InputError(f"no scorer is named '{name}'{hint}; there are: {', '.join(known)}")
     try:

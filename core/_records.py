@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 
 from ._errors import ItemError, Problem
 from ._images import same_proportions
-from ._shapes import Shape, Size
+from ._shapes import Area, Shape, Size
 
 FIELD_PREFIX = "ag_"
 """Starts the name of every field that we push. Readers ignore such fields."""
@@ -68,6 +68,11 @@ class Region:
     origin: Any = None
     layer: str | None = None
     hidden: bool = False
+
+    @property
+    def scorable(self) -> Area | None:
+        """The shape, if it outlines one object."""
+        return self.shape if isinstance(self.shape, Area) and not self.crowd else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,6 +34,11 @@ class RegionResult:
         return self.scores.get("quality")
 
     @property
+    def scored(self) -> bool:
+        """Whether a scorer saw its pixels. `peer` needs none."""
+        return bool(self.scores.keys() - {"peer"})
+
+    @property
     def flagged(self) -> bool:
         """Graded below `good`, and not accepted by a reviewer."""
         return self.grade in ("check", "poor") and not self.region.accepted

@@ -68,7 +68,7 @@ def command(
 def summarise(result: annograde.ScoreResult) -> None:
     """Print the totals, the reasons, the worst regions and the worst annotators."""
     regions = [region for _, region in result]
-    scored = sum(bool(region.scores.keys() - {"peer"}) for region in regions)
+    scored = sum(region.scored for region in regions)
     images = counted(len(result.images), "image")
     say(f"Scored {scored:,} of {counted(len(regions), 'region')} in {images}.")
     if result.mean_quality is not None:

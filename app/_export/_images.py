@@ -48,7 +48,7 @@ def examine(
         content = image.record.fetch()
         header = read_header(content, annotated_size=image.record.size)
         record = image.record.fitted(header.size)
-        decoded = any(result.scores.keys() - {"peer"} for result in image.regions)
+        decoded = any(result.scored for result in image.regions)
         suffix = _checked_suffix(content, to_the_end=not decoded)
     except ItemError as error:
         return replace(image, failure=str(error)), None
@@ -69,7 +69,7 @@ def examine(
 def _checked(result: RegionResult, size: Size) -> RegionResult:
     """Scoring vouches for a shape. Of the others, such as crowds, we need only a place."""
     shape = result.region.shape
-    if result.scores.keys() - {"peer"} or result.errors or not isinstance(shape, Area):
+    if result.scored or result.errors or not isinstance(shape, Area):
         return result
     try:
         inside = shape.bounds.clipped(size)

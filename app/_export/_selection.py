@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from annograde.connectors.files import ExportFormat
-from annograde.core import Area, ImageResult, Invalid, Region
+from annograde.core import ImageResult, Invalid, Region
 
 from ._filters import Candidate, Filters
 from ._objects import choose
@@ -119,9 +119,7 @@ def _fault(region: Region, *, labelled: bool) -> str | None:
 def judged(verdict: Verdict) -> Iterable[tuple[int, Candidate]]:
     """The objects that filters apply to: not accepted regions, points, lines or crowds."""
     for at, member in enumerate(verdict.objects):
-        region = member.region
-        exempt = region.accepted or region.crowd or not isinstance(region.shape, Area)
-        if not exempt and at not in verdict.faults:
+        if member.region.scorable and not member.region.accepted and at not in verdict.faults:
             yield at, member
 
 

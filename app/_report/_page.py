@@ -69,8 +69,8 @@ def _kept(scores: ScoreResult) -> pd.DataFrame:
 
 def _agreement_part(agreement: AgreeResult) -> dict[str, Any]:
     people, images = agreement.annotators, agreement.per_image
-    busiest = people.nlargest(_MOST_PLOTTED, "images")["annotator"]
-    names = [name for name in people["annotator"] if name in set(busiest)]
+    busiest = set(people.nlargest(_MOST_PLOTTED, "images")["annotator"])
+    names = [name for name in people["annotator"] if name in busiest]
     paired = [name for name in names if name in agreement.matrix.index]
     consistency = agreement.methods.pivot(index="annotator", columns="method", values="consistency")
     groups = pd.Series(agreement.image_groups, dtype="string")
