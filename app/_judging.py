@@ -26,7 +26,11 @@ def judge(measured: Measured, settings: ScoreSettings) -> ImageResult:
     shown = (*settings.built_in, *settings.own)
     comparison = compare_regions(record, [m.scores.get("fit") if graded else None for m in found])
     faults = _faults(record, found)
-    best_of = {index: i for i, index in enumerate(comparison.object_index) if comparison.best[i]}
+    best_shapes = {
+        comparison.object_index[i]: region.scorable if found[i].scores else None
+        for i, (_, region) in enumerate(record.regions())
+        if comparison.best[i]
+    }
     regions = []
     for i, (annotation, region) in enumerate(record.regions()):
         scores = {name: found[i].scores.get(name) for name in shown}
@@ -34,8 +38,10 @@ def judge(measured: Measured, settings: ScoreSettings) -> ImageResult:
         verdict, reason = _verdict(region, found[i], comparison.quality[i], faults.get(i))
         if measured.failure and region.scorable:
             reason = "image unreadable"
-        # A clean outline of the wrong thing is put right by a peer's region, not by its own pixels.
-        guide = best_of[comparison.object_index[i]] if reason == _DISPUTED else i
+        suggestion = found[i].suggestion
+        if reason == _DISPUTED and not comparison.best[i]:
+            # A clean outline of the wrong thing is put right by a peer, not by its own pixels.
+            suggestion = best_shapes[comparison.object_index[i]]
         regions.append(
             RegionResult(
                 annotation,
@@ -45,7 +51,7 @@ def judge(measured: Measured, settings: ScoreSettings) -> ImageResult:
                 reason=reason,
                 object_index=comparison.object_index[i],
                 best=comparison.best[i],
-                suggestion=found[guide].suggestion if graded and verdict != "good" else None,
+                suggestion=suggestion if graded and verdict != "good" else None,
                 errors=_errors(region, found[i]),
             )
         )

@@ -68,5 +68,7 @@ from ._sources import WriteReport as WriteReport
 from ._text import counted as counted
 from ._text import one_line as one_line
 from ._text import spreadsheet_safe as spreadsheet_safe
+from ._tracing import covered_pixels as covered_pixels
+from ._tracing import traced as traced
 from ._window import Window as Window
 from ._window import snapped as snapped

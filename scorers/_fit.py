@@ -1,6 +1,6 @@
 """The learned scorer: how well a region fits the object under it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -49,10 +49,11 @@ def fit(pixels: Pixels, shapes: Sequence[Area], *, suggest: bool = False) -> lis
     >>> tight.iou > 0.8 > loose.iou, loose.reason
     (True, 'too loose')
     """
-    return [_fit(pixels, shape, suggest=suggest) for shape in shapes]
+    return [fit_one(pixels, shape, lambda _: suggest) for shape in shapes]
 
 
-def _fit(pixels: Pixels, shape: Area, *, suggest: bool) -> Fit:
+def fit_one(pixels: Pixels, shape: Area, needs_suggestion: Callable[[float], bool]) -> Fit:
+    """`fit` for one region, whose estimate decides whether it gets a suggestion."""
     first = last = estimate(pixels, shape)
     # A view shows little beyond its region. Where the object runs on, it is followed.
     for _ in range(_MOST_FURTHER_LOOKS):
@@ -67,7 +68,7 @@ def _fit(pixels: Pixels, shape: Area, *, suggest: bool) -> Fit:
     return Fit(
         iou,
         reason(first.careful - first.region),
-        _suggestion(last, shape, pixels) if suggest else None,
+        _suggestion(last, shape, pixels) if needs_suggestion(iou) else None,
         first.matting,
     )
 

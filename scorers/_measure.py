@@ -10,6 +10,8 @@ from pathlib import Path
 from annograde import core, scorers
 from annograde.core import Area, ItemError, Pixels, Size, Window, rasterise
 
+from ._grade import grade
+
 Scorer = Callable[[Pixels, Area], float | None]
 """Pixels and one region in; a number out, higher for better, or None for no opinion."""
 
@@ -25,8 +27,8 @@ _CLOSE_LOOK_SIDE = 4096
 class Measurement:
     """One region's scores: a key for each scorer that has run, None where it had no opinion.
 
-    `reason` and `suggestion` come from `fit`. `unusable` says why no scorer could run, and
-    `errors` holds a line for each scorer that raised.
+    `reason` and `suggestion` come from `fit`, the latter only where it is not good. `unusable`
+    says why no scorer could run, and `errors` holds a line for each scorer that raised.
     """
 
     scores: dict[str, float | None] = field(default_factory=dict)
@@ -50,7 +52,7 @@ def _measure(
     for name in () if result.unusable else (*built_in, *own):
         try:
             if name == "fit":
-                (fit,) = scorers.fit(pixels, [shape], suggest=True)
+                fit = scorers.fit_one(pixels, shape, lambda iou: grade(iou, shape) != "good")
                 result.scores |= {"fit": _cell(fit.iou), "matting": _cell(fit.matting)}
                 result.reason, result.suggestion = fit.reason, fit.suggestion
             elif name not in result.scores:

@@ -11,6 +11,7 @@ from bson import ObjectId
 
 from annograde.core import (
     RELATIVE_FRAME,
+    Area,
     Bounds,
     Box,
     Ellipse,
@@ -26,6 +27,7 @@ from annograde.core import (
     as_vertices,
     rasterise,
     read_shape,
+    traced,
 )
 
 from ._database import Document
@@ -78,8 +80,10 @@ def label_of(shape: Shape, size: Size) -> Document:
             return {"_cls": "Detection", "bounding_box": [], _UNREADABLE: shape.why}
 
 
-def outline_of(shape: Polygon | Box, size: Size) -> Document:
+def outline_of(shape: Area, size: Size) -> Document:
     """An unfilled Polyline, through which the pixels and other labels show."""
+    if isinstance(shape, Mask):
+        shape = Polygon.from_parts(traced(shape, size))
     rings = _rings(shape) if isinstance(shape, Polygon) else [shape.outline]
     return _polyline(rings, size, closed=True) | {"filled": False}
 

@@ -18,9 +18,7 @@ from pymongo.errors import BulkWriteError
 from annograde.core import (
     FIELD_PREFIX,
     RELATIVE_FRAME,
-    Box,
     ImageResult,
-    Polygon,
     Problem,
     Progress,
     Push,
@@ -196,7 +194,7 @@ class ResultWriter:
         read = {chosen.path for chosen in self._fields}
         labels = [label for _, label in SUGGESTED.labels(sample) if label.get("field") not in read]
         for result in results:
-            if result.flagged and isinstance(result.suggestion, Polygon | Box):
+            if result.flagged and result.suggestion:
                 region = result.region
                 label_id = stable_id(sample["_id"], region.layer, region.id, region.origin[-1])
                 label = new_label(label_id, region.label, outline_of(result.suggestion, size))

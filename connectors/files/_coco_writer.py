@@ -19,11 +19,12 @@ from annograde.core import (
     Region,
     Size,
     Vertices,
+    covered_pixels,
     encode_runs,
 )
 
 from ._coco import CocoOrigin, Entry
-from ._geometry import drawn_parts, frame_runs, overhangs, pixels, ring_area
+from ._geometry import drawn_parts, frame_runs, overhangs, ring_area
 from ._samples import NAMELESS_CLASS, Output, Sample, TrainingSet
 from ._values import as_whole
 
@@ -154,7 +155,7 @@ def _area_entry(shape: Area, size: Size, changes: Counter[str]) -> Entry:
         return _polygon_entry([part[0] for part in drawn_parts(shape)], shape.bounds, size)
     whole = Bounds(0, 0, *size)
     if not (isinstance(shape, Mask) and shape.grid == size and shape.extent == whole):
-        shape = Mask(encode_runs(frame_runs(*pixels(shape, size), size)), size, whole)
+        shape = Mask(encode_runs(frame_runs(*covered_pixels(shape, size), size)), size, whole)
     encoded = {"size": size[::-1], "counts": shape.counts.decode()}
     return _entry(encoded, shape.bounds, size, int(shape.runs[1::2].sum()))
 

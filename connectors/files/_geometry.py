@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from annograde.core import Area, Bits, Box, Mask, Polygon, Size, Vertices, Window, rasterise
+from annograde.core import Area, Bits, Box, Mask, Polygon, Size, Vertices, traced
 
 Parts = Sequence[Sequence[Vertices]]
 """As `Polygon.parts`: in each part, the outer ring and then its holes."""
@@ -20,13 +19,6 @@ def overhangs(shape: Area, size: Size) -> bool:
     """Whether a shape reaches beyond its image."""
     left, top, right, bottom = shape.bounds
     return max(-left, -top, right - size[0], bottom - size[1]) > _OVERHANG_PIXELS
-
-
-def pixels(shape: Area, size: Size) -> tuple[int, int, Bits]:
-    """The shape's pixels in a crop of the image, after the crop's left and top."""
-    window = Window.around(shape.bounds, within=size)
-    left, top = int(window.left), int(window.top)
-    return left, top, rasterise(shape, window)[: size[1] - top, : size[0] - left]
 
 
 def frame_runs(left: int, top: int, bits: Bits, size: Size) -> NDArray[np.int64]:
@@ -59,7 +51,7 @@ def parts_within(shape: Area, size: Size) -> Parts:
 
 def _cut_parts(shape: Area, size: Size) -> Parts:
     if isinstance(shape, Mask):
-        return _traced(*pixels(shape, size))
+        return traced(shape, size)
     parts = drawn_parts(shape) if isinstance(shape, Polygon) else [[shape.outline]]
     if not overhangs(shape, size):
         return parts
@@ -83,19 +75,6 @@ def single_ring(parts: Parts) -> Vertices:
     ]
     rings.sort(key=ring_area, reverse=True)
     return _bridged(rings[0], rings[1:])
-
-
-def _traced(left: int, top: int, bits: Bits) -> Parts:
-    # OpenCV traces pixel centres. At twice the size, each of those is nearest to a pixel's corner.
-    doubled = bits.repeat(2, axis=0).repeat(2, axis=1).view(np.uint8)
-    contours, hierarchy = cv2.findContours(doubled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    parts: dict[int, list[Vertices]] = {}
-    for index, contour in enumerate(contours):
-        corners = (contour[:, 0] + 1) // 2
-        ring = corners[(corners != np.roll(corners, 1, axis=0)).any(axis=1)] + (left, top)
-        parent = hierarchy[0, index, 3]
-        parts.setdefault(index if parent < 0 else parent, []).append(ring.astype(np.float64))
-    return list(parts.values())
 
 
 def _turning(ring: Vertices, sign: int) -> Vertices:

@@ -8,10 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from annograde.core import Area, Box, InputError
+from annograde.core import Area, Box, InputError, covered_pixels
 
 from ._coco_writer import split_folder
-from ._geometry import pixels
 from ._keywords_writer import csv_bytes
 from ._samples import NAMELESS_CLASS, Output, Sample, TrainingSet
 
@@ -45,7 +44,7 @@ def _painted(sample: Sample, changes: Counter[str]) -> NDArray[np.uint16]:
         assert isinstance(region.shape, Area)
         if isinstance(region.shape, Box) and not region.crowd:
             changes["boxes painted as filled rectangles"] += 1
-        left, top, bits = pixels(region.shape, sample.size)
+        left, top, bits = covered_pixels(region.shape, sample.size)
         place = np.s_[top : top + bits.shape[0], left : left + bits.shape[1]]
         crops.append((not region.crowd, -np.count_nonzero(bits), number, place, np.packbits(bits)))
     canvas = np.zeros(sample.size[::-1], np.uint16)

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import annograde
-from annograde.core import Mask, Window, iou, rasterise
+from annograde.core import Mask, Window, rasterise
 from support.scenes import OBJECT, SIZE, outline, scene, write_coco
 
 COLUMNS = ["image", "region_id", "annotator", "label", "shape", "quality", "grade", "reason"]
@@ -74,9 +74,15 @@ def test_a_clean_outline_of_part_of_the_object_is_shown_where_the_others_drew(tm
     coco = write_coco(tmp_path, {"a.png": work})
     pixels = np.where(rasterise(whole, Window(0, 0, *SIZE))[..., None], scene(), 255)
     Image.fromarray(pixels.astype(np.uint8)).save(tmp_path / "images" / "a.png")
-    odd = annograde.score(coco).images[0].regions[0]
+    odd, *peers = annograde.score(coco).images[0].regions
     assert (odd.flagged, odd.reason) == (True, "differs from others")
-    assert iou(odd.suggestion, whole) > 0.9
+    assert odd.suggestion in [r.region.shape for r in peers if r.best]
+
+
+def test_a_good_region_has_no_suggestion_even_as_a_duplicate(tmp_path):
+    drawn = [outline(), outline(), outline(shift=25)]
+    regions = annograde.score(write_coco(tmp_path, {"a.png": drawn})).images[0].regions
+    assert [region.suggestion is not None for region in regions] == [False, False, True]
 
 
 def test_a_duplicate_is_flagged_whatever_its_fit(tmp_path):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import annograde
-from annograde.core import Ellipse, Window, rasterise
+from annograde.core import Ellipse, Mask, Window, rasterise
 from support.command import annograde_command
 from support.fiftyone import keywords, new_dataset, polyline, polylines
 from support.scenes import OBJECT, SIZE, outline
@@ -228,6 +228,13 @@ def test_tagging_a_label_accepted_clears_its_flag(dataset):
     assert names(dataset.load_saved_view(FLAGGED)) == ["1.png"]
     push(dataset)
     assert dataset.values("ag_flagged") == [0, 1, 0, None]
+
+
+def test_a_peers_mask_is_suggested_as_an_outline():
+    from annograde.connectors.fiftyone._geometry import outline_of
+
+    label = outline_of(Mask.from_bits(np.pad(np.ones((40, 60)), 20)), (100, 80))
+    assert sorted(label["points"][0]) == [[0.2, 0.25], [0.2, 0.75], [0.8, 0.25], [0.8, 0.75]]
 
 
 def test_a_flagged_region_gets_a_suggestion_until_it_is_mended(fo, dataset):
