@@ -26,7 +26,7 @@ from annograde.core import (
 # a rider and the horse overlap too.
 _SAME_LABEL_IOU = 0.15
 _OTHER_LABEL_IOU = 0.4
-_COPY_IOU = 0.8
+_COPY_IOU = 0.7
 # Points and lines are compared as if drawn with a pen this wide, a share of the diagonal.
 _PEN = 0.04
 

@@ -11,12 +11,10 @@ from annograde.connectors.files import ObjectPart
 from annograde.core import (
     Annotation,
     Area,
-    Box,
     ImageResult,
     Invalid,
     Polygon,
     RegionResult,
-    overlaps,
     read_shape,
 )
 
@@ -26,7 +24,6 @@ CONSENSUS = "consensus"
 """The annotator of a region that was fused from several."""
 
 _DUPLICATE = "duplicate"
-_SAME_OBJECT_IOU = 0.7
 
 
 def candidate(image: ImageResult, result: RegionResult) -> Candidate:
@@ -62,9 +59,7 @@ def choose(
         else:
             chosen.append(first)
         passed_over += [(other, "another region stands for the object") for other in others]
-    return list(
-        _with_parts_joined(_once_across_layers(chosen, passed_over), passed_over)
-    ), passed_over
+    return list(_with_parts_joined(chosen, passed_over)), passed_over
 
 
 def _without(copies: Sequence[RegionResult], image: ImageResult) -> list[RegionResult]:
@@ -99,28 +94,6 @@ def _fused(best: Candidate, others: Sequence[Candidate]) -> Candidate:
     votes = Counter(member.label for member, _ in voters if member.label)
     label = max(votes, key=votes.__getitem__, default=None)
     return replace(best, annotator=CONSENSUS, region=replace(best.region, shape=shape, label=label))
-
-
-def _once_across_layers(
-    chosen: list[Candidate], passed_over: list[tuple[Candidate, str]]
-) -> list[Candidate]:
-    """Of an object drawn in several FiftyOne fields, the outline rather than the box."""
-    layers = list({member.region.layer for member in chosen})
-    if len(layers) < 2:
-        return chosen
-    ranked = sorted(
-        (member for member in chosen if isinstance(member.region.shape, Area)),
-        key=lambda m: (m.region.hidden, m.shape == "box", -(m.quality or 0.0)),
-    )
-    boxes = [Box.from_bounds(member.region.shape.bounds) for member in ranked]
-    owners = [layers.index(member.region.layer) for member in ranked]
-    repeats = {}
-    for first, second in overlaps(boxes, above=_SAME_OBJECT_IOU, owners=owners):
-        if first not in repeats and ranked[first].label == ranked[second].label:
-            repeats[second] = ranked[second]
-    passed_over += [(member, "drawn in another field too") for member in repeats.values()]
-    gone = set(map(id, repeats.values()))
-    return [member for member in chosen if id(member) not in gone]
 
 
 def _with_parts_joined(

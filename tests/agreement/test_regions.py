@@ -128,6 +128,11 @@ def test_an_object_in_two_layers_is_one_and_its_outline_stands():
     assert compare(layers, layers).agreement == 1
 
 
+def test_a_loose_box_in_another_layer_is_still_the_same_object():
+    layers = [Region("r", Box(52, 40, 116, 82), layer="a"), Region("r", OBJECT, layer="b")]
+    assert compare(layers, fits=[0.9, 0.9]).object_index == [0, 0]
+
+
 def test_a_crowd_of_annotators_on_touching_objects():
     random = np.random.default_rng(0)
     drawings = [
