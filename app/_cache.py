@@ -1,4 +1,4 @@
-"""Saved scores, keyed by image content, geometry and scorer version.
+"""Saved scores and report pictures, keyed by image content, geometry and scorer version.
 
 The store is one SQLite file in write-ahead mode, which survives a killed process and serves several
 runs at once. It only ever saves time, so when it cannot be used the run goes on without it.
@@ -9,6 +9,7 @@ import os
 import sqlite3
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -58,7 +59,7 @@ class ScoreCache:
         self._writes = 0
         self._db: sqlite3.Connection | None = None
         with suppress(OSError, sqlite3.Error):
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)  # It will hold crops.
             self._db = sqlite3.connect(
                 self._path, 10, isolation_level=None, check_same_thread=False
             )
@@ -91,6 +92,13 @@ class ScoreCache:
     def save(self, digest: bytes, annotated_size: Size | None, scores: ImageScores) -> None:
         newest = dict(list(scores.stored.items())[-_REGIONS_PER_IMAGE:])
         self._put(_scores_key(digest, annotated_size), orjson.dumps([scores.size, newest]))
+
+    def kept(self, key: bytes, make: Callable[[], bytes]) -> bytes:
+        """What was made under this key before, or else what `make` gives now."""
+        key = hashlib.sha256(key).digest()
+        if (value := self._get(key)) is None:
+            self._put(key, value := make())
+        return value
 
     def _get(self, key: bytes) -> bytes | None:
         row = self._run("SELECT value, day FROM entries WHERE key = ?", key)

@@ -1,21 +1,12 @@
 """Getting one image's measurements: from the cache where it has them, else from a worker."""
 
-import hashlib
-import os
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
 
-from annograde.core import (
-    MAX_IMAGE_BYTES,
-    ImageRecord,
-    ItemError,
-    read_header,
-    shape_digest,
-)
+from annograde.core import ImageRecord, ItemError, read_header, shape_digest
 from annograde.scorers import Measurement
 
 from ._cache import ImageScores, ScoreCache
+from ._image_content import ImageContent
 from ._job import Job
 from ._settings import ScoreSettings
 from ._workers import Workers
@@ -51,7 +42,7 @@ def measure_image(
 def _measure(
     record: ImageRecord, settings: ScoreSettings, cache: ScoreCache, workers: Workers
 ) -> Measured:
-    file = _File(record.fetch(), cache)
+    file = ImageContent(record.fetch(), cache)
     known = cache.load(file.digest, record.size) or ImageScores(
         read_header(file.content, annotated_size=record.size).size
     )
@@ -80,36 +71,3 @@ def _measure(
             results[digest] = new
         cache.save(file.digest, record.size, known)
     return Measured(fitted, [results[digest] if digest else None for digest in digests])
-
-
-class _File:
-    """An image's content and its digest. An unchanged file is not read until it must be scored."""
-
-    def __init__(self, source: Path | bytes, cache: ScoreCache) -> None:
-        self._source = source
-        self._status = None if isinstance(source, bytes) else _status(source)
-        digest = self._status and cache.known_digest(self._status)
-        self.digest = digest or hashlib.sha256(self.content).digest()
-        if self._status and not digest:
-            cache.remember_digest(self._status, self.digest)
-
-    @cached_property
-    def content(self) -> bytes:
-        if isinstance(self._source, bytes):
-            return self._source
-        try:
-            content = self._source.read_bytes()
-        except OSError as error:
-            raise ItemError(f"{self._source} cannot be read: {error.strerror}") from error
-        if hasattr(self, "digest") and hashlib.sha256(content).digest() != self.digest:
-            raise ItemError("the image changed during the run; score it again")
-        return content
-
-
-def _status(path: Path) -> os.stat_result:
-    if not path.is_file():
-        raise ItemError(f"image file not found: {path}")
-    status = path.stat()
-    if status.st_size > MAX_IMAGE_BYTES:
-        raise ItemError(f"the image file is larger than {MAX_IMAGE_BYTES >> 20:,} MB")
-    return status

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import sqlite3
 import subprocess
@@ -12,6 +13,7 @@ from PIL import Image
 
 import annograde
 from annograde import _cache, _job
+from annograde._report import _gallery
 from support.command import ANNOGRADE
 from support.processes import wait_for
 from support.scenes import outline, scene, write_coco
@@ -52,6 +54,21 @@ def test_a_rerun_and_an_export_decode_nothing(coco, work, tmp_path):
     pd.testing.assert_frame_equal(scored(coco), first)
     annograde.export(coco, format="coco", out=tmp_path / "set", min_quality=0.5, workers=0)
     assert len(work) == 2
+
+
+def test_a_second_report_decodes_nothing_until_an_image_changes(coco, tmp_path, monkeypatch):
+    decoded, load = [], _gallery.load_image
+    monkeypatch.setattr(_gallery, "load_image", lambda *a, **k: decoded.append(1) or load(*a, **k))
+
+    def pictures():
+        annograde.write_report(annograde.score(coco, workers=0), tmp_path / "report.html")
+        return re.findall(r"data:image/jpeg[^\"]+", (tmp_path / "report.html").read_text())
+
+    first = pictures()
+    assert (len(first), len(decoded)) == (1, 1)
+    assert (pictures(), len(decoded)) == (first, 1)
+    Image.fromarray(255 - scene()).save(tmp_path / "images" / "a.bmp")
+    assert (pictures() != first, len(decoded)) == (True, 2)
 
 
 def test_only_a_moved_region_is_scored_again(coco, work):
