@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from support.scenes import outline, write_coco
+
 ROOT = Path(__file__).parent.parent
 UV = Path(sys.executable).with_name("uv")
 SOURCE_FOLDERS = {"app": "", **{n: n for n in ("core", "scorers", "agreement", "connectors")}}
@@ -65,12 +67,21 @@ def test_the_demo_runs(environment, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("source", "extra"),
-    [("fiftyone:any", "fiftyone"), ("http://127.0.0.1:9/projects/1", "label-studio")],
+    ("words", "extra"),
+    [
+        ("inspect fiftyone:any", "fiftyone"),
+        ("plugin install", "fiftyone"),
+        ("import annotations.json --dataset any", "fiftyone"),
+        ("score annotations.json --scheduler tcp://127.0.0.1:9", "dask"),
+        ("inspect http://127.0.0.1:9/projects/1", "label-studio"),
+        ("serve http://127.0.0.1:9/projects/1", "label-studio"),
+    ],
 )
-def test_a_missing_extra_names_its_install_command(environment, source, extra):
+def test_a_missing_extra_names_its_install_command(environment, words, extra, tmp_path):
+    write_coco(tmp_path, {"a.png": [outline()]})
     done = subprocess.run(
-        [environment / "bin" / "annograde", "inspect", source],
+        [environment / "bin" / "annograde", *words.split()],
+        cwd=tmp_path,
         env=os.environ | {"LABEL_STUDIO_API_KEY": "unused"},
         capture_output=True,
         text=True,

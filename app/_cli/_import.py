@@ -19,7 +19,7 @@ def command(
     reading: Reading,
     workers: Workers = None,
 ) -> None:
-    """Load every annotator's work into a new FiftyOne dataset, and score it."""
+    """Make a scored FiftyOne dataset of every annotator's work."""
     with progress_bar() as progress:
         result = annograde.to_fiftyone(
             sources, dataset, workers=workers, progress=progress, **reading

@@ -4,10 +4,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import annograde.connectors.fiftyone  # noqa: F401  It names the extra if that is missing.
+
+# isort: split
 import fiftyone as fo
 import yaml
 
-import annograde.connectors.fiftyone  # noqa: F401  Names the extra if it is missing.
 from annograde.core import InputError, written_whole
 
 from ._export import Export
