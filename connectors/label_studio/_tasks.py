@@ -55,8 +55,11 @@ class Origin:
 
 
 def source_address(record: ImageRecord) -> str | None:
-    """The address by which Label Studio knows a record's image, if the record came from there."""
-    return record.origin.address if isinstance(record.origin, Origin) else None
+    """The address by which Label Studio knows a record's image. It cannot show a bare file name."""
+    address = record.origin.address if isinstance(record.origin, Origin) else None
+    if address and (address.startswith("/") or parse_address(address).kind != "path"):
+        return address
+    return None
 
 
 def task_id(record: ImageRecord) -> int:

@@ -180,14 +180,23 @@ def test_rejects_go_back_with_all_their_regions(export, out):
     assert dataset.images[0].fetch() == out / "images/mixed.png"
 
 
-def test_rejects_from_label_studio_keep_their_address(tmp_path, out):
+@pytest.mark.parametrize(
+    ("address", "sent", "copied"),
+    [
+        ("s3://bucket/a.png", "s3://bucket/a.png", False),
+        ("a.png", "/data/local-files/?d=images/a.png", True),
+    ],
+)
+def test_rejects_from_label_studio_keep_an_address_that_it_can_show(
+    tmp_path, out, address, sent, copied
+):
     write_coco(tmp_path, {"a.png": []})
     value = {"x": 1, "y": 1, "width": 20, "height": 20, "rectanglelabels": ["disc"]}
     work = [{"result": [{"id": "r", "type": "rectanglelabels", "value": value}]}]
-    tree(tmp_path, {"tasks.json": [{"data": {"image": "s3://bucket/a.png"}, "annotations": work}]})
+    tree(tmp_path, {"tasks.json": [{"data": {"image": address}, "annotations": work}]})
     annograde.export(tmp_path / "tasks.json", format="label-studio", out=out, workers=0)
-    assert json.loads((out / "tasks.json").read_text())[0]["data"]["image"] == "s3://bucket/a.png"
-    assert not (out / "images").exists()
+    assert json.loads((out / "tasks.json").read_text())[0]["data"]["image"] == sent
+    assert (out / "images" / "a.png").exists() == copied
 
 
 def splits_of(out):

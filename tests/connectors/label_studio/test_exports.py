@@ -242,7 +242,9 @@ def test_annotators_go_by_name_then_e_mail_then_number():
 def test_an_address_gives_a_name(address, name, has_file):
     (record,) = read(task(data={"picture": address, "ag_flagged": 1})).images
     assert (record.name, record.file is not None, record.fields) == (name, has_file, {})
-    assert source_address(record) == address
+    assert source_address(record) == (
+        None if address.startswith(("file:", "http://[")) else address
+    )
 
 
 def test_different_files_of_one_name_stay_apart():
