@@ -190,7 +190,7 @@ def show_times(pairs: Path) -> None:
     for image in images:
         theirs.append(sam_cpu_seconds(*image))
         start = time.process_time()
-        fit(*image, suggest=True)
+        fit(*image, suggest="unless good")
         ours.append(time.process_time() - start)
     row = [
         f"{1000 * fmean(theirs):,.0f} ms",

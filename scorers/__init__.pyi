@@ -4,7 +4,6 @@ from ._faults import find_faults as find_faults
 from ._final import final as final
 from ._fit import Fit as Fit
 from ._fit import fit as fit
-from ._fit import fit_one as fit_one
 from ._grade import grade as grade
 from ._matting import matting as matting
 from ._measure import BUILT_IN as BUILT_IN

@@ -12,6 +12,9 @@ from annograde.core import Area, Bounds, Box, Size, Window, rasterise, snapped
 
 Floats = NDArray[np.float32]
 
+REGIONS_AT_ONCE = 8
+"""Each step is taken for so many regions in turn, while its code is in the processor's cache."""
+
 # Larger regions are seen in cells coarser than a pixel, so that all cost the same.
 _SIDE = 112
 _MARGIN = 0.08
@@ -31,7 +34,7 @@ class Band:
     diagonal: float
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2 * REGIONS_AT_ONCE)
 def band_around(shape: Area, size: Size) -> Band | None:
     """None for a box, whose sides are no outline, and where no outline is in sight."""
     if isinstance(shape, Box):

@@ -1,7 +1,8 @@
 """The learned scorer: how well a region fits the object under it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -9,8 +10,10 @@ from numpy.typing import NDArray
 
 from annograde.core import Area, Box, Pixels, Polygon, Size
 
-from ._fit_estimate import Chances, Estimate, estimate
+from ._band import REGIONS_AT_ONCE
+from ._fit_estimate import Chances, Estimate, estimates, likeliest_sides
 from ._fit_view import SIDE, View
+from ._grade import grade
 from ._reason import reason
 
 _LEAST_RING_CELLS = 40
@@ -35,7 +38,9 @@ class Fit:
     matting: float | None = None
 
 
-def fit(pixels: Pixels, shapes: Sequence[Area], *, suggest: bool = False) -> list[Fit]:
+def fit(
+    pixels: Pixels, shapes: Sequence[Area], *, suggest: bool | Literal["unless good"] = False
+) -> list[Fit]:
     """Estimate each region's IoU with a careful annotation of its object: 0 to 1, higher is better.
 
     A small network sees the region and the pixels around it, and knows nothing of its class or of
@@ -49,26 +54,32 @@ def fit(pixels: Pixels, shapes: Sequence[Area], *, suggest: bool = False) -> lis
     >>> tight.iou > 0.8 > loose.iou, loose.reason
     (True, 'too loose')
     """
-    return [fit_one(pixels, shape, lambda _: suggest) for shape in shapes]
+    batches = (shapes[at : at + REGIONS_AT_ONCE] for at in range(0, len(shapes), REGIONS_AT_ONCE))
+    return [
+        _fit(pixels, shape, first, suggest=suggest)
+        for batch in batches
+        for shape, first in zip(batch, estimates(pixels, batch), strict=True)
+    ]
 
 
-def fit_one(pixels: Pixels, shape: Area, needs_suggestion: Callable[[float], bool]) -> Fit:
-    """`fit` for one region, whose estimate decides whether it gets a suggestion."""
-    first = last = estimate(pixels, shape)
+def _fit(pixels: Pixels, shape: Area, first: Estimate, *, suggest: bool | str) -> Fit:
+    last = first
     # A view shows little beyond its region. Where the object runs on, it is followed.
     for _ in range(_MOST_FURTHER_LOOKS):
         if not (_runs_on(last) and (grown := _suggestion(last, shape, pixels))):
             break
-        last = estimate(pixels, grown)
+        (last,) = estimates(pixels, [grown])
     iou = first.iou
     if last is not first:
         shared = first.area(np.minimum(first.careful, first.region))
         whole = max(last.area(last.careful), first.area(first.careful))
         iou = min(iou, shared / (first.area(first.region) + whole - shared))
+    if suggest == "unless good":
+        suggest = grade(iou, shape) != "good"
     return Fit(
         iou,
         reason(first.careful - first.region),
-        _suggestion(last, shape, pixels) if needs_suggestion(iou) else None,
+        _suggestion(last, shape, pixels) if suggest else None,
         first.matting,
     )
 
@@ -87,9 +98,7 @@ def _suggestion(seen: Estimate, drawn: Area, pixels: Pixels) -> Area | None:
 
 
 def _box(passed: Chances, view: View, drawn: Box) -> Box | None:
-    """The box whose sides are as likely to lie further in as further out."""
-    places = (np.arange(passed.shape[1]) + 0.5) / passed.shape[1]
-    left, right, top, bottom = (np.interp(0.5, side, places) for side in passed)
+    left, right, top, bottom = likeliest_sides(passed)
     if right <= left or bottom <= top:
         return None
     x, y = view.in_image(np.array([left, top])).round(1).tolist()

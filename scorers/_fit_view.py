@@ -25,6 +25,9 @@ Plane = NDArray[np.uint8]
 _RASTER_SIDE = 320
 _MOST_STRETCH = 3.0
 _LEAST_SPAN_PIXELS = 8.0
+_COLOUR_LEVELS = 12
+_EDGE_CELLS = 11
+_RARE_SHARE = 3e-4
 _WARP_LIMIT = 32_000  # OpenCV cannot warp an image with a longer side.
 _TO_CENTRES = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 
@@ -33,7 +36,8 @@ _TO_CENTRES = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 class View:
     """A square picture of a region, and the map from its unit square to the image.
 
-    `planes` is (5, SIDE, SIDE): red, green, blue, the region and the image's frame, each 0 to 255.
+    `planes` is (6, SIDE, SIDE), each 0 to 255: red, green, blue, the region, the image's frame, and
+    how much commoner each cell's colour is inside the region than around it.
     """
 
     planes: Plane
@@ -121,7 +125,23 @@ def _planes(pixels: Pixels, cover: Plane, placement: Affine) -> Plane:
     steps = (np.arange(SIDE, dtype=np.float32) + 0.5) / SIDE
     x, y = (a * steps + (b * steps + c)[:, None] for a, b, c in placement[:2].tolist())
     frame = ((x >= 0) & (x < width) & (y >= 0) & (y < height)) * np.uint8(255)
-    return np.stack([*colours.transpose(2, 0, 1), cover & frame, frame])
+    region = cover & frame
+    return np.stack([*colours.transpose(2, 0, 1), region, frame, _likeness(colours, region, frame)])
+
+
+def _likeness(colours: Plane, region: Plane, frame: Plane) -> Plane:
+    """255 for a colour found only in the region, 0 only around it. Its edge counts for little."""
+    levels = cv2.normalize(colours, colours.copy(), 0, _COLOUR_LEVELS - 1, cv2.NORM_MINMAX)
+    red, green, blue = levels.transpose(2, 0, 1)
+    bins = (red * _COLOUR_LEVELS + green).astype(np.uint16) * _COLOUR_LEVELS + blue
+    some = np.s_[::2, ::2]
+    depth = cv2.blur(region, (_EDGE_CELLS, _EDGE_CELLS))[some] / np.float32(255)
+    inside, around = (
+        np.bincount(bins[some].ravel(), weights.ravel(), _COLOUR_LEVELS**3) / (weights.sum() + 1)
+        for weights in (region[some] * depth**4, (frame - region)[some] * (1 - depth) ** 4)
+    )
+    table = 127.5 * (1 + (inside - around) / (inside + around + _RARE_SHARE))
+    return np.asarray(table.astype(np.uint8).take(bins), np.uint8)
 
 
 def _size(pixels: Pixels) -> Size:

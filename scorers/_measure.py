@@ -10,7 +10,7 @@ from pathlib import Path
 from annograde import core, scorers
 from annograde.core import Area, ItemError, Pixels, Size, Window, rasterise
 
-from ._grade import grade
+from ._band import REGIONS_AT_ONCE
 
 Scorer = Callable[[Pixels, Area], float | None]
 """Pixels and one region in; a number out, higher for better, or None for no opinion."""
@@ -42,25 +42,46 @@ def measure(
     pixels: Pixels, shapes: Sequence[Area], built_in: Sequence[str], own: Mapping[str, Scorer]
 ) -> list[Measurement]:
     """Run our scorers by name, and the user's functions, on each shape."""
-    return [_measure(pixels, shape, built_in, own) for shape in shapes]
-
-
-def _measure(
-    pixels: Pixels, shape: Area, built_in: Sequence[str], own: Mapping[str, Scorer]
-) -> Measurement:
-    result = Measurement(unusable=why_unusable(shape, (pixels.shape[1], pixels.shape[0])))
-    for name in () if result.unusable else (*built_in, *own):
-        try:
+    size = (pixels.shape[1], pixels.shape[0])
+    results = [Measurement(unusable=why_unusable(shape, size)) for shape in shapes]
+    usable = [pair for pair in zip(shapes, results, strict=True) if not pair[1].unusable]
+    for start in range(0, len(usable), REGIONS_AT_ONCE):
+        batch = usable[start : start + REGIONS_AT_ONCE]
+        for name in (*built_in, *own):
             if name == "fit":
-                fit = scorers.fit_one(pixels, shape, lambda iou: grade(iou, shape) != "good")
-                result.scores |= {"fit": _cell(fit.iou), "matting": _cell(fit.matting)}
-                result.reason, result.suggestion = fit.reason, fit.suggestion
-            elif name not in result.scores:
-                scorer = own[name] if name in own else getattr(scorers, name)
-                result.scores[name] = _cell(scorer(pixels, shape))
-        except Exception as error:  # A user's scorer may raise anything.
-            result.errors += (f"scorer '{name}' failed: {type(error).__name__}: {error}",)
-    return result
+                _fit(pixels, batch)
+                continue
+            for shape, result in batch:
+                if name not in result.scores:
+                    _score(pixels, shape, result, name, own.get(name) or getattr(scorers, name))
+    return results
+
+
+def _fit(pixels: Pixels, batch: Sequence[tuple[Area, Measurement]]) -> None:
+    try:
+        found = scorers.fit(pixels, [shape for shape, _ in batch], suggest="unless good")
+    except Exception as error:
+        # Each is tried alone, so that a failure costs only its own region.
+        if len(batch) == 1:
+            _note(batch[0][1], "fit", error)
+        else:
+            for pair in batch:
+                _fit(pixels, [pair])
+        return
+    for (_, result), fit in zip(batch, found, strict=True):
+        result.scores |= {"fit": _cell(fit.iou), "matting": _cell(fit.matting)}
+        result.reason, result.suggestion = fit.reason, fit.suggestion
+
+
+def _score(pixels: Pixels, shape: Area, result: Measurement, name: str, scorer: Scorer) -> None:
+    try:
+        result.scores[name] = _cell(scorer(pixels, shape))
+    except Exception as error:  # A user's scorer may raise anything.
+        _note(result, name, error)
+
+
+def _note(result: Measurement, name: str, error: Exception) -> None:
+    result.errors += (f"scorer '{name}' failed: {type(error).__name__}: {error}",)
 
 
 @cache

@@ -1,5 +1,6 @@
 """From trained weights to the 8-bit ONNX file that the package ships."""
 
+import copy
 import tempfile
 from collections.abc import Sequence
 from itertools import islice
@@ -13,11 +14,12 @@ from torch import Tensor, nn
 
 from annograde.scorers._fit_view import View
 
-from ._network import Network, to_iou
+from ._network import Network, box_evidence, to_iou
 from ._pictures import Picture
 from ._samples import Mix, samples
 
 _EXAMPLES = 200
+_SHARPNESS = 2
 _QUANTISED = ("Conv", "Add", "Relu", "MaxPool", "Resize")
 
 
@@ -26,11 +28,18 @@ class _Shipped(nn.Module):
 
     def __init__(self, network: Network) -> None:
         super().__init__()
-        self.network = network
+        self.network = copy.deepcopy(network)
+        # ONNX Runtime's quick 8-bit convolution takes channels in fours.
+        stem, one_more = self.network.body.encoder.conv1, nn.ZeroPad3d((0, 0, 0, 0, 0, 1))
+        stem.weight = nn.Parameter(one_more(stem.weight))
+        self.network.body.encoder.conv1 = nn.Sequential(one_more, stem)
 
     def forward(self, planes: Tensor, facts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         output = self.network(planes[None].float() / 255, facts[None])
-        iou = to_iou((output.shortfall + output.mapped) / 2).clamp(0.01, 0.99)
+        of_outline = to_iou((output.shortfall + output.mapped) / 2)
+        # Real boxes miss far-off tips less often than simulated ones, so faint chances are dropped.
+        of_box, _ = box_evidence(output.sides * _SHARPNESS)
+        iou = torch.where(facts[2:] > 0, of_box, of_outline).clamp(0.01, 0.99)
         return (iou / (1 - iou)).log(), output.maps[0].sigmoid(), output.sides[0].softmax(-1)
 
 

@@ -16,7 +16,8 @@ from annograde.scorers._fit_view import SIDE
 from ._pictures import Picture
 from ._samples import Mix, samples
 
-_CHUNK = 32
+_CHUNK = 16
+_POOL = 8192
 
 
 class Batch(NamedTuple):
@@ -40,7 +41,7 @@ class _Chunks(IterableDataset[tuple[Tensor, Tensor]]):
 
 
 class Feed:
-    """A pool of the latest samples, since a GPU learns faster than they can be made."""
+    """A pool of the latest samples. Each is used more than once, since making one takes time."""
 
     def __init__(
         self, pictures: Sequence[Picture], mix: Mix, device: torch.device, workers: int
@@ -48,9 +49,8 @@ class Feed:
         on_gpu = device.type == "cuda"
         loader = DataLoader(_Chunks(pictures, mix), None, num_workers=workers, pin_memory=on_gpu)
         self._chunks = iter(loader)
-        capacity = _CHUNK * (1024 if on_gpu else 32)
-        self._planes = torch.zeros(capacity, 6, SIDE, SIDE, dtype=torch.uint8, device=device)
-        self._numbers = torch.zeros(capacity, 8, device=device)
+        self._planes = torch.zeros(_POOL, 7, SIDE, SIDE, dtype=torch.uint8, device=device)
+        self._numbers = torch.zeros(_POOL, 8, device=device)
         self._filled = torch.zeros((), device=device)
         self._added = 0
 
@@ -66,7 +66,8 @@ class Feed:
     def batch(self, count: int) -> Batch:
         """Random samples, mirrored and recoloured. Nothing here waits for the device."""
         chosen = (torch.rand(count, device=self._filled.device) * (self._filled - 0.5)).long()
-        planes, facts, iou, sides = self._planes[chosen], *self._numbers[chosen].split([3, 1, 4], 1)
+        planes = self._planes[chosen]
+        facts, iou, sides = self._numbers[chosen].split([3, 1, 4], 1)
         for chance, axis in ((0.5, 0), (0.15, 1)):
             flip = _uniform(iou, 0, 1) < chance
             planes = torch.where(flip[..., None, None], planes.flip(3 - axis), planes)
@@ -76,7 +77,7 @@ class Feed:
         planes = torch.where(swap[..., None, None], planes.transpose(2, 3), planes)
         sides = torch.where(swap, sides.roll(2, 1), sides)
         facts = torch.where(swap, torch.cat([facts[:, :2].flip(1), facts[:, 2:]], 1), facts)
-        colours, masks, truth = (planes / 255).split([3, 2, 1], dim=1)
+        colours, masks, truth = (planes / 255).split([3, 3, 1], dim=1)
         return Batch(torch.cat([_recoloured(colours), masks], 1), facts, truth, iou[:, 0], sides)
 
 

@@ -17,7 +17,7 @@ def micrograph(random: Random) -> Scene:
     other = None
     if random.random() < 0.2:
         other = np.roll(_cell(random, side, length), random.integers(side // 8, side // 3), axis=0)
-        other = np.rot90(other, random.integers(4)) & ~truth
+        other = np.rot90(other, int(random.integers(4))) & ~truth
     shade = _glowing if random.random() < 0.4 else _in_phase_contrast
     image = shade(random, truth, length)
     if other is not None and other.any():
@@ -59,7 +59,8 @@ def _blob(random: Random, count: int, roughness: float) -> Field:
     phases = random.uniform(0, 2 * np.pi, orders.shape)
     bumps = random.normal(size=orders.shape) / orders * np.cos(orders * angles + phases)
     radii = np.exp(roughness * bumps.sum(axis=0))
-    return np.column_stack([np.cos(angles), np.sin(angles)]) * (radii / radii.max())[:, None]
+    ring: Field = np.column_stack([np.cos(angles), np.sin(angles)]) * (radii / radii.max())[:, None]
+    return ring
 
 
 def _cell(random: Random, side: int, length: float) -> Bits:

@@ -39,10 +39,10 @@ class Annotators:
     def outline(self) -> Bits:
         """Somebody's outline of the object, as a mask. It may be empty."""
         random, scene, length = self._random, self.scene, self._length
-        slack = min((0.75 + 0.004 * length) * random.lognormal(0, 0.65), 0.1 * length)
+        slack = min((0.5 + 0.009 * length) * random.lognormal(0, 0.5), 0.1 * length)
         bits = self.careful if random.random() < 0.6 else scene.truth
         if scene.other is not None and random.random() < 0.35:
-            bits = _confused(bits, scene.other)
+            bits = _confused(random, bits, scene.other)
         cells = bits.astype(np.uint8)
         if random.random() < 0.18 and cells.any():
             cells = _misjudged(random, cells, length)
@@ -58,18 +58,18 @@ class Annotators:
     def box(self, rotation: float) -> Box:
         """Somebody's box around the object, at the given angle."""
         random = self._random
-        if random.random() < 0.6 and (outline := self.outline()).any():
+        if random.random() < 0.75 and (outline := self.outline()).any():
             return box_from(extent(outline, rotation), rotation)
         sides = extent(self.careful, rotation)
         size, outwards = sides[1] - sides[0], np.array([[-1], [1]])
         slack = (0.8 + 0.006 * size) * random.lognormal(0, 0.8)
         sides += (random.standard_t(3, (2, 2)) + outwards * random.normal(0.3, 1)) * slack
         blunder = random.random()
-        if blunder < 0.1:
+        if blunder < 0.06:
             sides += random.normal(0, log_uniform(random, 0.06, 0.5), 2) * size
-        elif blunder < 0.2:
+        elif blunder < 0.12:
             sides += outwards * size * (log_uniform(random, 0.55, 1.8) - 1) / 2
-        elif blunder < 0.3:
+        elif blunder < 0.18:
             sides += random.normal(0, 0.22, (2, 2)) * size * (random.random((2, 2)) < 0.5)
         sides[1] = np.maximum(sides[1], sides[0] + 2)
         return box_from(sides, rotation)
@@ -119,14 +119,13 @@ def _axes(rotation: float) -> Vertices:
     return np.asarray(cv2.getRotationMatrix2D((0, 0), rotation, 1)[:, :2], np.float64)
 
 
-def _confused(truth: Bits, other: Bits) -> Bits:
-    """A part of the object left out, or its neighbour taken in. The edges are real ones."""
-    is_part = np.count_nonzero(truth & other) > 0.7 * np.count_nonzero(other)
-    return (
-        truth & ~cv2.dilate(other.view(np.uint8), np.ones((3, 3))).view(bool)
-        if is_part
-        else truth | other
-    )
+def _confused(random: Random, truth: Bits, other: Bits) -> Bits:
+    """Its neighbour taken in, or less often a part of the object left out. The edges are real."""
+    if np.count_nonzero(truth & other) <= 0.7 * np.count_nonzero(other):
+        return truth | other
+    if random.random() < 0.3:
+        return truth & np.logical_not(cv2.dilate(other.view(np.uint8), np.ones((3, 3))))
+    return truth
 
 
 def _misjudged(random: Random, cells: _Cells, length: float) -> _Cells:
@@ -143,7 +142,7 @@ def _misjudged(random: Random, cells: _Cells, length: float) -> _Cells:
         x, y = points[random.integers(len(points)), 0].tolist()
         sides = [length * log_uniform(random, 0.15, 0.9) for _ in range(2)]
         piece = ((x, y), sides, random.uniform(0, 180))
-        value = (int(random.random() < 0.45),)
+        value = (int(random.random() < 0.65),)
         if random.random() < 0.5:
             cv2.ellipse(changed, piece, value, -1)
         else:
@@ -182,7 +181,8 @@ def _doubt(scene: Scene, length: float) -> Field:
         for side in (inside, 1 - inside)
     ]
     gap = ((sides[0] - sides[1])[..., :3] ** 2).sum(axis=2)
-    noise = sum(side[..., 3] - (side[..., :3] ** 2).sum(axis=2) for side in sides).clip(0) + 20
+    variances = [side[..., 3] - (side[..., :3] ** 2).sum(axis=2) for side in sides]
+    noise = np.sum(variances, axis=0).clip(0) + 20
     # Far from the edge nothing is measured, so values spread out from it.
     weight = blurred(inside, 1) * blurred(1 - inside, 1) + 1e-6
     doubt = blurred(weight * noise / (noise + gap), 2) / blurred(weight, 2)
@@ -212,11 +212,12 @@ def _moved(random: Random, cells: _Cells, slack: float, length: float) -> _Cells
     """The whole outline shifted or resized: usually a little, and sometimes off the object."""
     left, top, width, height = cv2.boundingRect(cells)
     shift, scale, blunder = random.normal(0, 0.7 * slack, 2), 1.0, random.random()
-    if blunder < 0.11:
+    if blunder < 0.07:
         shift = random.normal(0, length * log_uniform(random, 0.03, 0.45), 2)
-    elif blunder < 0.17:
+    elif blunder < 0.11:
         scale = log_uniform(random, 0.6, 1.6)
-    matrix = cv2.getRotationMatrix2D((left + width / 2, top + height / 2), 0, scale)
+    middle = left + width / 2, top + height / 2
+    matrix = np.asarray(cv2.getRotationMatrix2D(middle, 0, scale), np.float64)
     matrix[:, 2] += shift
     moved = cv2.warpAffine(cells, matrix, cells.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(moved, np.uint8)

@@ -61,18 +61,21 @@ class _Block(nn.Module):
 
 
 class Encoder(nn.Module):
-    """The first three stages of a ResNet, told about the region after its stem."""
+    """The first three stages of a ResNet, told about the region after its stem.
+
+    The stem stays as it was published: learning it would take a fifth of a step's time.
+    """
 
     def __init__(self, blocks: tuple[int, ...] = _BLOCKS) -> None:
         super().__init__()
-        self.conv1, self.bn1 = _layer(3, 64, 7, 2)
+        self.conv1, self.bn1 = _layer(3, 64, 7, 2).requires_grad_(False)
         self.layer1, self.layer2, self.layer3 = (
             nn.Sequential(_Block(inputs, width), *(_Block(width, width) for _ in range(count - 1)))
             for inputs, width, count in zip((64, 64, 128), (64, 128, 256), blocks, strict=True)
         )
 
     def forward(self, colours: Tensor, hint: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        stem = functional.max_pool2d(self.bn1(self.conv1(colours)).relu_(), 3, 2, 1)
+        stem = functional.max_pool2d(self.bn1.eval()(self.conv1(colours)).relu_(), 3, 2, 1)
         fine = self.layer1(stem + hint)
         middle = self.layer2(fine)
         return fine, middle, self.layer3(middle)
@@ -90,7 +93,8 @@ class _Attention(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         count, width, rows, columns = x.shape
         parts = self.split(x).permute(0, 2, 3, 1).reshape(count, rows * columns, 3 * _HEADS, -1)
-        seen = functional.scaled_dot_product_attention(*parts.transpose(1, 2).chunk(3, dim=1))
+        queries, keys, values = parts.transpose(1, 2).chunk(3, dim=1)
+        seen = (queries @ keys.transpose(2, 3) / (width // _HEADS) ** 0.5).softmax(-1) @ values
         seen = seen.transpose(1, 2).reshape(count, rows, columns, width).permute(0, 3, 1, 2)
         x = x + self.join(seen)
         return (x + self.mix(x)).relu_()
@@ -102,7 +106,7 @@ class _Body(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.encoder = Encoder()
-        self.detail = _layer(8, _WIDTH, 4, 4)
+        self.detail = _layer(8, _WIDTH, 6, 4)
         self.hint = _layer(_WIDTH, 64, 1)
         nn.init.constant_(self.hint[1].weight, 0.2)
         self.from_coarse = _layer(256, 2 * _WIDTH, 1)
@@ -142,25 +146,26 @@ class Network(nn.Module):
         )
 
     def forward(self, planes: Tensor, facts: Tensor) -> Output:
-        colours, region, frame = planes.split([3, 1, 1], dim=1)
+        colours, region, frame, likeness = planes.split([3, 1, 1, 1], dim=1)
         is_box = facts[:, 2:]
         # Beyond a few hundred pixels, one pixel more or less no longer matters.
         size = facts[:, :2].clamp(12, 360).log() - 4.5
         colours = _standardised(colours, frame)
         box, scale = is_box[..., None, None], size.mean(1)[:, None, None, None]
         told = [(2 * region - 1) * (1 - box), (2 * region - 1) * box, 1 - frame, frame * scale]
-        inputs = colours, torch.cat([colours, *told, 4 * region * (1 - region)], dim=1)
+        inputs = colours, torch.cat([colours, *told, (2 * likeness - 1) * frame], dim=1)
         with torch.autocast(planes.device.type, torch.bfloat16, enabled=self.training):
             logits, coarse = self.body(
                 *(x.contiguous(memory_format=torch.channels_last) for x in inputs)
             )
         logits = functional.pixel_shuffle(logits.float().contiguous(), 2)
         maps = logits[:, :2]
-        sides = torch.cat([logits[:, 2:4].logsumexp(2), logits[:, 4:].logsumexp(3)], dim=1)
+        votes = logits[:, 2:].clamp(-60, 60).exp()
+        sides = torch.cat([votes[:, :2].sum(2), votes[:, 2:].sum(3)], dim=1).log()
         inside, outside = (functional.avg_pool2d(x, 2) for x in (region, frame - region))
         outline_iou, outline_evidence = _outline_evidence(maps.detach(), inside, outside)
-        box_iou, box_evidence = _box_evidence(sides.detach())
-        evidence = [outline_evidence, box_evidence * is_box, size, is_box]
+        box_iou, side_evidence = box_evidence(sides.detach())
+        evidence = [outline_evidence, side_evidence * is_box, size, is_box]
         changes = self.head(torch.cat([*evidence, coarse.mean((2, 3)).float()], dim=1))
         kind = torch.cat([1 - is_box, is_box], dim=1)
         mapped = (to_shortfall(torch.stack([outline_iou, box_iou], dim=1)) * kind).sum(1)
@@ -186,7 +191,7 @@ def _outline_evidence(maps: Tensor, inside: Tensor, outside: Tensor) -> tuple[Te
     return iou, (torch.cat([shares, area], dim=1) + 0.002).log() / 2 + 1.5
 
 
-def _box_evidence(sides: Tensor) -> tuple[Tensor, Tensor]:
+def box_evidence(sides: Tensor) -> tuple[Tensor, Tensor]:
     """The IoU that the sides expect, and how far each should move inwards and outwards."""
     cells = sides.shape[-1]
     places = (torch.arange(cells, device=sides.device) + 0.5) / cells

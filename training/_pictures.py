@@ -1,7 +1,9 @@
 """The training data: images, and the masks of their objects."""
 
 import json
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +26,8 @@ class Picture:
     source: str
     name: str
     pixels: Pixels
-    masks: list[Area]
-    proposals: list[Area] = field(default_factory=list)
+    masks: Sequence[Area]
+    proposals: Sequence[Area] = ()
 
     @property
     def key(self) -> str:
@@ -43,13 +45,13 @@ def read_pictures(folder: Path) -> list[Picture]:
     pictures: list[Picture] = []
     for file in sorted(folder.glob("*/truth.json")):
         coco = json.loads(file.read_bytes())
-        by_id = {}
-        for image in coco["images"]:
-            pixels = load_image(file.parent / "images" / image["file_name"])
-            by_id[image["id"]] = Picture(file.parent.name, image["file_name"], pixels, [])
+        masks = defaultdict(list)
         for annotation in coco["annotations"]:
-            by_id[annotation["image_id"]].masks.append(_shape(annotation["segmentation"]))
-        pictures += (picture for picture in by_id.values() if picture.masks)
+            masks[annotation["image_id"]].append(_shape(annotation["segmentation"]))
+        for image in coco["images"]:
+            if drawn := masks.get(image["id"]):
+                pixels = load_image(file.parent / "images" / image["file_name"])
+                pictures.append(Picture(file.parent.name, image["file_name"], pixels, drawn))
     if not pictures:
         raise InputError(f"{folder} has no subfolder with a truth.json and images")
     return pictures

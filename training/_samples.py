@@ -1,5 +1,6 @@
 """Training samples: a simulated annotation as the network sees it, with the right answers."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -23,11 +24,11 @@ _SAMPLES_PER_SCENE = 4
 class Mix:
     """The shares of scenes and samples of each kind."""
 
-    proposals: float = 0.5
+    proposals: float = 0.3
     micrographs: float = 0.08
     drawings: float = 0.02
     pasted: float = 0.08
-    boxes: float = 0.35
+    boxes: float = 0.4
 
 
 @dataclass(frozen=True)
@@ -96,11 +97,11 @@ def _scenes(random: Random, pictures: Sequence[Picture], mix: Mix) -> Iterator[S
             pool, weights = pools[random.random() < mix.proposals]
             scene = cut_scene(random, *pool[weights.searchsorted(random.uniform(0, weights[-1]))])
             if random.random() < mix.pasted:
-                scene = pasted(random, scene, pictures[random.integers(len(pictures))])
+                scene = pasted(random, scene, pictures[int(random.integers(len(pictures)))])
             yield scene
 
 
 def _weight(picture: Picture, mask: Area) -> float:
     """How often a mask is used. People rarely label specks, or the backdrop."""
-    size = min(mask.bounds.width + mask.bounds.height, 300)
+    size = math.pow(min(mask.bounds.width + mask.bounds.height, 300), 1.5)
     return size * 0.15 if picture.is_backdrop(mask) else size

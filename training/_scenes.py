@@ -32,11 +32,11 @@ def cut_scene(random: Random, picture: Picture, mask: Area) -> Scene:
     bounds = mask.bounds
     side = max(bounds.width, bounds.height)
     wanted = min(side, LONGEST_OBJECT)
-    if random.random() < 0.35:
+    if random.random() < 0.2:
         wanted = log_uniform(random, min(side, 16), wanted)
     # The frame lies at a random distance, or its place would give the true outline away.
     reach = random.uniform(0.4, 0.9, 4) * side + 6 * side / wanted
-    if random.random() < 0.12:
+    if random.random() < 0.2:
         edge = random.integers(4)
         reach[edge] = random.uniform(-0.3, 0.1) * (bounds.height if edge % 2 else bounds.width)
     window = Window.around(
@@ -53,7 +53,7 @@ def cut_scene(random: Random, picture: Picture, mask: Area) -> Scene:
     if not near:
         return Scene(pixels, truth)
     other = rasterise(near[random.integers(len(near))], window)
-    if random.random() < 0.05:
+    if random.random() < 0.01:
         return Scene(pixels, truth | other)
     return Scene(pixels, truth, other)
 

@@ -15,24 +15,24 @@ from ._feed import Batch, Feed
 from ._network import Network, Output, to_shortfall
 
 _WARM_UP_STEPS = 200
-_CHECKPOINT_STEPS = 1000
+_CHECKPOINT_STEPS = 500
 
 
 @dataclass(frozen=True)
 class Schedule:
     """`fresh` samples are made for each step. The encoder learns at a share of `rate`."""
 
-    steps: int = 4_000
-    batch: int = 128
-    fresh: int = 32
-    rate: float = 1.5e-3
+    steps: int = 11_000
+    batch: int = 32
+    fresh: int = 16
+    rate: float = 1.2e-3
     encoder_share: float = 0.3
     decay: float = 0.05
 
 
 def losses(output: Output, batch: Batch) -> Tensor:
     """The losses of the maps, the box's sides and the IoU."""
-    region, frame = batch.planes[:, 3:4], batch.planes[:, 4:]
+    region, frame = batch.planes[:, 3:4], batch.planes[:, 4:5]
     shared = torch.minimum(region, batch.truth)
     cells = functional.avg_pool2d(torch.cat([region, frame - region], 1), 2)
     filled = functional.avg_pool2d(torch.cat([shared, batch.truth - shared], 1), 2)
@@ -72,7 +72,7 @@ def train(network: Network, feed: Feed, schedule: Schedule, checkpoint: Path) ->
         totals.add_(parts.detach())
 
     network.train()
-    feed.refresh(8 * schedule.batch)
+    feed.refresh(64 * schedule.batch)
     for rate in rates:
         rate.zero_()
     run = _recorded(learn) if device.type == "cuda" else learn
@@ -83,7 +83,9 @@ def train(network: Network, feed: Feed, schedule: Schedule, checkpoint: Path) ->
         feed.refresh(schedule.fresh)
         run()
         if step % _CHECKPOINT_STEPS == 0 or step == schedule.steps:
-            print(f"step {step}: losses {(totals / (step - done)).cpu().numpy().round(3)}")
+            print(
+                f"step {step}: losses {(totals / (step - done)).cpu().numpy().round(3)}", flush=True
+            )
             totals.zero_()
             done = step
             state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
@@ -123,4 +125,5 @@ def _recorded(step: Callable[[], None]) -> Callable[[], None]:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
         step()
-    return graph.replay
+    replay: Callable[[], None] = graph.replay
+    return replay

@@ -19,13 +19,17 @@ import annograde
 from annograde.connectors import open_source
 from annograde.core import Area, Box, Pixels, ReadOptions, Window, iou, load_image, rasterise
 from annograde.scorers import comparable, fit, grade
-from annograde.scorers._fit_estimate import calibrated, estimate
+from annograde.scorers._fit_estimate import calibrated, estimates
 from annograde.scorers._fit_view import warp
 from annograde.scorers._reason import reason
 
 SETS = ("everyday", "cells", "brush")
 _ERROR_WEIGHT = 4
-_NEUTRAL = [0.0, 0.0, 1.0]
+# Wider limits for boxes rank these sets hardly better, and gross mistakes worse.
+_LIMITS = {
+    "Outlines": [(-4, 4), (0.5, 1), (-4, 4)],
+    "Boxes": [(-1, 1), (0.75, 1), (-1, 1), (-1, 1), (-1, 1)],
+}
 
 
 def _shapes(path: Path) -> Iterator[tuple[Pixels, dict[str, Area]]]:
@@ -38,13 +42,13 @@ def _shapes(path: Path) -> Iterator[tuple[Pixels, dict[str, Area]]]:
 
 
 def _row(pixels: Pixels, drawn: Area, truth: Area) -> dict[str, object]:
-    seen, (found,) = estimate(pixels, drawn), fit(pixels, [drawn], suggest=True)
+    (seen,), (found,) = estimates(pixels, [drawn]), fit(pixels, [drawn], suggest=True)
     truth = comparable(drawn, truth)[1]
     bits = rasterise(truth, Window(0, 0, pixels.shape[1], pixels.shape[0]))
     lack = warp(bits * np.uint8(255), seen.view.placement).astype(float) - seen.view.planes[3]
     return {
         "log_odds": seen.log_odds,
-        "cue": seen.cue,
+        "cues": seen.cues,
         "fit": found.iou,
         "grade": grade(found.iou, drawn),
         "reason": found.reason,
@@ -75,16 +79,16 @@ def _measured(folder: Path) -> Iterator[dict[str, object]]:
 def _figures(rows: pd.DataFrame) -> Callable[[Sequence[float]], tuple[float, float]]:
     """One set's Spearman and mean absolute error, as a function of the weights."""
     log_odds, true = rows["log_odds"].to_numpy(), rows["true_iou"].to_numpy()
-    cues, ranks = rows["cue"].to_numpy(), rankdata(rows["target"])
+    cues, ranks = np.array(rows["cues"].tolist()), rankdata(rows["target"])
 
     def figures(weights: Sequence[float]) -> tuple[float, float]:
-        estimates = calibrated(log_odds, cues, weights)
-        return np.corrcoef(rankdata(estimates), ranks)[0, 1], np.abs(estimates - true).mean()
+        ious = calibrated(log_odds, cues, weights)
+        return np.corrcoef(rankdata(ious), ranks)[0, 1], np.abs(ious - true).mean()
 
     return figures
 
 
-def _fitted(sets: Sequence[pd.DataFrame]) -> list[float]:
+def _fitted(kind: str, sets: Sequence[pd.DataFrame]) -> list[float]:
     """The weights that best serve both the ranking and the estimate, over all the sets alike."""
     measures = [_figures(rows) for rows in sets]
 
@@ -92,18 +96,18 @@ def _fitted(sets: Sequence[pd.DataFrame]) -> list[float]:
         ranking, error = np.mean([measure(weights) for measure in measures], axis=0)
         return float(_ERROR_WEIGHT * error - ranking)
 
-    limits = [(-4, 4), (-4, 4), (0.5, 1)]
-    best = differential_evolution(cost, limits, x0=_NEUTRAL, rng=0, tol=1e-3, polish=False)
+    best = differential_evolution(cost, _LIMITS[kind], rng=0, tol=1e-3, polish=False)
     return [round(float(weight), 2) for weight in best.x]
 
 
 def _show_calibration(kind: str, rows: pd.DataFrame) -> None:
     sets = [rows[rows["set"] == name] for name in SETS]
-    weights = _fitted(sets)
-    held_out = [_fitted([other for other in sets if other is not own]) for own in sets]
+    weights = _fitted(kind, sets)
+    neutral = [0.0, 1.0] + [0.0] * (len(weights) - 2)
+    held_out = [_fitted(kind, [other for other in sets if other is not own]) for own in sets]
     print(f"\n{kind}: weights {weights}")
     for name, choices in (
-        ("network alone", [_NEUTRAL] * len(sets)),
+        ("network alone", [neutral] * len(sets)),
         ("fitted on the other two sets", held_out),
         ("fitted on all three", [weights] * len(sets)),
     ):

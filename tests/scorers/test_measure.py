@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from annograde.core import Box, Ellipse, Polygon
-from annograde.scorers import BUILT_IN, matting, measure
+from annograde.scorers import BUILT_IN, _fit_estimate, matting, measure
 from support.scenes import outline, scene
 
 places = st.floats(-300, 500) | st.sampled_from([0, 159.5, 239.5, 240, -1e6, 1e6])
@@ -30,3 +30,24 @@ def test_matting_is_the_same_with_and_without_fit():
     for names in (["fit", "matting"], ["matting"]):
         (result,) = measure(scene(), [outline(shift=6)], names, {})
         assert result.scores["matting"] == expected
+
+
+def test_a_region_scores_the_same_alone_and_among_many():
+    drawn = [outline(shift=shift) for shift in range(19)]
+    together = [result.scores for result in measure(scene(), drawn, ["fit", "edge"], {})]
+    assert together == [measure(scene(), [shape], ["fit", "edge"], {})[0].scores for shape in drawn]
+
+
+def test_a_failure_of_fit_costs_only_its_own_region(monkeypatch):
+    drawn, view_of = [outline(shift=shift) for shift in range(3)], _fit_estimate.view_of
+
+    def failing(pixels, shape):
+        if shape is drawn[1]:
+            raise MemoryError("none left")
+        return view_of(pixels, shape)
+
+    monkeypatch.setattr(_fit_estimate, "view_of", failing)
+    results = measure(scene(), drawn, ["fit", "size"], {})
+    assert ["fit" in result.scores for result in results] == [True, False, True]
+    assert results[1].errors == ("scorer 'fit' failed: MemoryError: none left",)
+    assert "size" in results[1].scores

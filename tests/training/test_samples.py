@@ -39,11 +39,11 @@ def median_overlap(pixels):
 def test_the_answer_of_a_sample_matches_its_planes(seed):
     for sample in some(seed, 4):
         planes, numbers = sample.record()
-        assert (planes.shape, planes.dtype, len(numbers)) == ((6, SIDE, SIDE), np.uint8, 8)
+        assert (planes.shape, planes.dtype, len(numbers)) == ((7, SIDE, SIDE), np.uint8, 8)
         assert 0 <= sample.iou <= 1
         if not sample.view.is_box:
             # The view may not show all of the truth, which can only flatter the outline.
-            drawn, true = planes[3].astype(int), planes[5]
+            drawn, true = planes[3].astype(int), planes[-1]
             assert np.minimum(drawn, true).sum() / np.maximum(drawn, true).sum() > sample.iou - 0.08
 
 
