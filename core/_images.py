@@ -122,12 +122,16 @@ def _turn_to_apply(picture: Image.Image, annotated_size: Size | None) -> int:
 
 def _as_array(picture: Image.Image) -> Pixels:
     """Copied in strips: `np.asarray` on a whole photograph costs as much again as decoding it."""
+    import cv2  # Reading a header should not wait for it.
+
     width, height = picture.size
     pixels = np.empty((height, width, 3), np.uint8)
     rows = _STRIP_PIXELS // width + 1
     for top in range(0, height, rows):
-        strip = picture.crop((0, top, width, min(top + rows, height)))
-        pixels[top : top + rows] = np.asarray(strip)
+        # Pillow holds four bytes a pixel, and OpenCV drops the fourth sooner.
+        strip = picture.crop((0, top, width, min(top + rows, height))).tobytes("raw", "RGBX")
+        padded = np.frombuffer(strip, np.uint8).reshape(-1, width, 4)
+        cv2.cvtColor(padded, cv2.COLOR_RGBA2RGB, pixels[top : top + rows])
     return pixels
 
 
