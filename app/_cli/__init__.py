@@ -1,5 +1,7 @@
 """The command line. Commands parse, call the public API and print; they import it only when run."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -62,6 +64,9 @@ def main() -> None:
     # Nothing here multiplies large matrices, and starting BLAS threads slows every import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     warnings.filterwarnings("ignore", module="PIL")
+    # Records and results live to the end, so the collector searches them seldom, and not at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="annograde")
     except annograde.AnnogradeError as error:

@@ -103,11 +103,14 @@ def test_a_copy_under_another_label_is_only_to_be_checked():
 @given(
     st.tuples(*[st.floats(0, 900)] * 2, *[st.floats(5, 900)] * 2),
     st.tuples(*[st.floats(-0.04, 0.04)] * 4),
+    st.sampled_from([0, _duplicates._FEW]),
 )
-def test_filing_by_place_and_size_misses_no_duplicate(numbers, changes):
+def test_filing_by_place_and_size_misses_no_duplicate(numbers, changes, others):
     first = Box(*numbers)
     second = Box(*np.add(numbers, np.multiply(changes, numbers[2:] * 2)))
-    assert (faults(first, second, size=None)[1] == DUPLICATE) == (iou(first, second) > 0.9)
+    far_off = [Box(5000 + 99 * at, 0, 40, 40) for at in range(others)]
+    found = faults(first, second, *far_off, size=None)
+    assert (found[1] == DUPLICATE) == (iou(first, second) > 0.9)
 
 
 @pytest.mark.parametrize("spread", [0, 50, 5000], ids=["copies", "heap", "scattered"])
