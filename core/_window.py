@@ -15,7 +15,7 @@ _SNAP = 4096
 
 def snapped(coordinates: ArrayLike) -> NDArray[np.float64]:
     """Round to 1/4096 pixel, so that a trip through percentages changes no pixel and no score."""
-    return np.round(np.asarray(coordinates, dtype=np.float64) * _SNAP) / _SNAP
+    return np.rint(np.asarray(coordinates, dtype=np.float64) * _SNAP) / _SNAP
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,8 @@ class Window:
         max_side: int | None = None,
     ) -> Window:
         """The whole pixels that cover `bounds`, in coarser cells if they exceed `max_side`."""
-        grown = Bounds(*snapped(np.add(bounds, np.array([-1, -1, 1, 1]) * margin_pixels)).tolist())
+        margins = (-margin_pixels, -margin_pixels, margin_pixels, margin_pixels)
+        grown = Bounds(*snapped(np.add(bounds, margins)).tolist())
         if within is not None:
             grown = grown.clipped(within)
         left, top = math.floor(grown.left), math.floor(grown.top)

@@ -11,7 +11,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from annograde.core import Area, Bits, Box, Pixels, Size, Vertices, Window, rasterise, snapped
+from annograde.core import Area, Bits, Box, Pixels, Size, Vertices, Window, snapped
+
+from ._footprint import footprint
 
 SIDE = 160
 """A view's cells, each way."""
@@ -22,14 +24,12 @@ Affine = NDArray[np.float64]
 """A 3 by 3 map of continuous x, y coordinates."""
 Plane = NDArray[np.uint8]
 
-_RASTER_SIDE = 320
 _MOST_STRETCH = 3.0
 _LEAST_SPAN_PIXELS = 8.0
 _COLOUR_LEVELS = 12
 _EDGE_CELLS = 11
 _RARE_SHARE = 3e-4
 _WARP_LIMIT = 32_000  # OpenCV cannot warp an image with a longer side.
-_TO_CENTRES = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +58,7 @@ def view_of(pixels: Pixels, shape: Area) -> View:
     """The view of a region that has some area in the frame."""
     if isinstance(shape, Box):
         return box_view(pixels, shape)
-    window = Window.around(shape.bounds, within=_size(pixels), max_side=_RASTER_SIDE)
-    return outline_view(pixels, rasterise(shape, window), window)
+    return outline_view(pixels, *footprint(shape, _size(pixels)))
 
 
 def box_view(pixels: Pixels, box: Box) -> View:
@@ -102,9 +101,11 @@ def outline_view(pixels: Pixels, bits: Bits, window: Window) -> View:
 def warp(array: Plane, placement: Affine, *, fine: int = 1, border: int = 0) -> Plane:
     """An array's values in the view's cells, each averaged from `fine` samples either way."""
     side = SIDE * fine
-    matrix = np.linalg.inv(_TO_CENTRES) @ placement @ np.diag([1 / side, 1 / side, 1]) @ _TO_CENTRES
+    matrix = placement[:2] / (side, side, 1)
+    # OpenCV counts from the centre of the first cell, in the view and in the array.
+    matrix[:, 2] += (matrix[:, 0] + matrix[:, 1] - 1) / 2
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    warped = cv2.warpAffine(array, matrix[:2], (side, side), flags=flags, borderMode=border)
+    warped = cv2.warpAffine(array, matrix, (side, side), flags=flags, borderMode=border)
     return np.asarray(cv2.resize(warped, (SIDE, SIDE), interpolation=cv2.INTER_AREA), np.uint8)
 
 
@@ -121,24 +122,30 @@ def _planes(pixels: Pixels, cover: Plane, placement: Affine) -> Plane:
     skip = math.ceil(max(width, height) / _WARP_LIMIT)
     fine = 2 if np.hypot(*placement[:2, :2]).max() > 1.5 * SIDE else 1
     thinned = np.diag([1 / skip, 1 / skip, 1]) @ placement
-    colours = warp(pixels[::skip, ::skip], thinned, fine=fine, border=cv2.BORDER_REPLICATE)
+    picture = warp(pixels[::skip, ::skip], thinned, fine=fine, border=cv2.BORDER_REPLICATE)
+    colours = np.array(cv2.split(picture), np.uint8)
     steps = (np.arange(SIDE, dtype=np.float32) + 0.5) / SIDE
     x, y = (a * steps + (b * steps + c)[:, None] for a, b, c in placement[:2].tolist())
     frame = ((x >= 0) & (x < width) & (y >= 0) & (y < height)) * np.uint8(255)
     region = cover & frame
-    return np.stack([*colours.transpose(2, 0, 1), region, frame, _likeness(colours, region, frame)])
+    return np.stack([*colours, region, frame, _likeness(colours, region, frame)])
 
 
 def _likeness(colours: Plane, region: Plane, frame: Plane) -> Plane:
     """255 for a colour found only in the region, 0 only around it. Its edge counts for little."""
-    levels = cv2.normalize(colours, colours.copy(), 0, _COLOUR_LEVELS - 1, cv2.NORM_MINMAX)
-    red, green, blue = levels.transpose(2, 0, 1)
+    rows = colours.reshape(-1, SIDE)
+    levels = cv2.normalize(rows, rows.copy(), 0, _COLOUR_LEVELS - 1, cv2.NORM_MINMAX)
+    red, green, blue = levels.reshape(colours.shape)
     bins = (red * _COLOUR_LEVELS + green).astype(np.uint16) * _COLOUR_LEVELS + blue
     some = np.s_[::2, ::2]
     depth = cv2.blur(region, (_EDGE_CELLS, _EDGE_CELLS))[some] / np.float32(255)
+    counted = bins[some].ravel().astype(np.intp)
     inside, around = (
-        np.bincount(bins[some].ravel(), weights.ravel(), _COLOUR_LEVELS**3) / (weights.sum() + 1)
-        for weights in (region[some] * depth**4, (frame - region)[some] * (1 - depth) ** 4)
+        np.bincount(counted, weights.ravel(), _COLOUR_LEVELS**3) / (weights.sum() + 1)
+        for weights in (
+            region[some] * np.square(depth**2),
+            (frame - region)[some] * np.square((1 - depth) ** 2),
+        )
     )
     table = 127.5 * (1 + (inside - around) / (inside + around + _RARE_SHARE))
     return np.asarray(table.astype(np.uint8).take(bins), np.uint8)

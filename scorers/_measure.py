@@ -11,6 +11,7 @@ from annograde import core, scorers
 from annograde.core import Area, ItemError, Pixels, Size, Window, rasterise
 
 from ._band import REGIONS_AT_ONCE
+from ._footprint import footprint
 
 Scorer = Callable[[Pixels, Area], float | None]
 """Pixels and one region in; a number out, higher for better, or None for no opinion."""
@@ -19,7 +20,6 @@ BUILT_IN = ("fit", "edge", "matting", "points", "size", "proposal")
 """Our scorers that look at one image. Each is the function of that name in this package."""
 
 _DIGITS = 6
-_FIRST_LOOK_SIDE = 64
 _CLOSE_LOOK_SIDE = 4096
 
 
@@ -43,10 +43,11 @@ def measure(
 ) -> list[Measurement]:
     """Run our scorers by name, and the user's functions, on each shape."""
     size = (pixels.shape[1], pixels.shape[0])
-    results = [Measurement(unusable=why_unusable(shape, size)) for shape in shapes]
-    usable = [pair for pair in zip(shapes, results, strict=True) if not pair[1].unusable]
-    for start in range(0, len(usable), REGIONS_AT_ONCE):
-        batch = usable[start : start + REGIONS_AT_ONCE]
+    results = []
+    for start in range(0, len(shapes), REGIONS_AT_ONCE):
+        some = shapes[start : start + REGIONS_AT_ONCE]
+        results += (fresh := [Measurement(unusable=why_unusable(shape, size)) for shape in some])
+        batch = [pair for pair in zip(some, fresh, strict=True) if not pair[1].unusable]
         for name in (*built_in, *own):
             if name == "fit":
                 _fit(pixels, batch)
@@ -109,7 +110,8 @@ def why_unusable(shape: Area, size: Size) -> str | None:
         visible = bounds.clipped(size)
         if visible.width <= 0 or visible.height <= 0:
             return "outside the frame"
-        for side in (_FIRST_LOOK_SIDE, _CLOSE_LOOK_SIDE):
-            if rasterise(shape, Window.around(bounds, within=size, max_side=side)).any():
-                return None
+        if footprint(shape, size)[0].any():
+            return None
+        if rasterise(shape, Window.around(bounds, within=size, max_side=_CLOSE_LOOK_SIDE)).any():
+            return None
     return "the shape covers no pixel"
