@@ -15,13 +15,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
+import numpy as np
 import psutil
+from numpy.typing import NDArray
 from PIL import Image
 from workloads import REGIONS_EACH, Scene, crowded, enlarged, scenes, write_set
 
 from annograde.core import Polygon
 
 Words = list[object]
+
+_ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,16 @@ def _resident_bytes(process: psutil.Process) -> int:
         return 0
 
 
+def in_turns(*timings: Callable[[], float]) -> NDArray[np.float64]:
+    """A row of results for each timing. They alternate, since a machine's pace drifts."""
+    return np.array([[timing() for timing in timings] for _ in range(_ROUNDS)]).T
+
+
+def spread(values: NDArray[np.float64], digits: int = 0) -> str:
+    low, median, high = (f"{value:,.{digits}f}" for value in np.quantile(values, [0, 0.5, 1]))
+    return f"{median} ({low} to {high})"
+
+
 def start(folder: Path, photographs: list[Scene]) -> None:
     one = write_set(folder / "one", photographs[:1], 1)
     for name, words in {
@@ -83,12 +97,15 @@ def sam(folder: Path, photographs: list[Scene]) -> None:
 
     images = 300
     coco = write_set(folder / "set", photographs, images)
-    ours = run(["score", coco, "--out", folder / "scores.csv"]).cpu_seconds / images
-    theirs = statistics.median(
-        sam_cpu_seconds(pixels, [Polygon.from_rings(ring) for ring in rings])
-        for pixels, rings in photographs[:7]
+    ours, theirs = in_turns(
+        lambda: run(["score", coco, "--out", folder / "scores.csv"]).cpu_seconds / images,
+        lambda: statistics.median(
+            sam_cpu_seconds(pixels, [Polygon.from_rings(ring) for ring in rings])
+            for pixels, rings in photographs[:7]
+        ),
     )
-    print(f"CPU an image: {ours * 1000:.0f} ms; SAM {theirs:.2f} s; {theirs / ours:.0f} times less")
+    print(f"CPU an image: {spread(ours * 1000)} ms; SAM {spread(theirs * 1000)} ms")
+    print(f"  {spread(theirs / ours)} times less")
 
 
 def workers(folder: Path, photographs: list[Scene]) -> None:
@@ -108,18 +125,21 @@ def large(folder: Path, photographs: list[Scene]) -> None:
     coco = write_set(folder / "set", [enlarged(p, (6000, 4000)) for p in photographs[:8]], images)
     files = sorted((folder / "set" / "images").iterdir())
     cv2.setNumThreads(1)
-    decoders: dict[str, Callable[[Path], object]] = {
-        "OpenCV": lambda path: cv2.imread(str(path)),
-        "Pillow": lambda path: Image.open(path).load(),
-    }
-    ours = run(["score", coco]).cpu_seconds / images
-    print(f"24 MP ({files[0].stat().st_size / 1e6:.1f} MB): {ours * 1000:.0f} ms of CPU an image")
-    for name, decode in decoders.items():
+
+    def decoding(decode: Callable[[Path], object]) -> float:
         began = time.process_time()
         for path in files:
             decode(path)
-        theirs = (time.process_time() - began) / images
-        print(f"  {name} decodes one in {theirs * 1000:.0f} ms: {ours / theirs:.2f} times that")
+        return (time.process_time() - began) / images
+
+    ours, opencv, pillow = in_turns(
+        lambda: run(["score", coco]).cpu_seconds / images,
+        lambda: decoding(lambda path: cv2.imread(str(path))),
+        lambda: decoding(lambda path: Image.open(path).load()),
+    )
+    print(f"24 MP ({files[0].stat().st_size / 1e6:.1f} MB): {spread(ours * 1000)} ms of CPU each")
+    for name, theirs in (("OpenCV", opencv), ("Pillow", pillow)):
+        print(f"  {name} decodes in {spread(theirs * 1000)} ms: {spread(ours / theirs, 2)} times")
 
 
 def rerun(folder: Path, photographs: list[Scene], regions: int = 20_000) -> None:
