@@ -3,16 +3,20 @@
 python benchmarks/label_studio.py
 """
 
+import gc
 import os
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 from label_studio_sdk.converter import brush
 from scipy import ndimage
+from turns import ROUNDS, in_turns
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
@@ -27,18 +31,12 @@ from support.scenes import outline
 
 TASKS = 2000
 PUSHED_TASKS = 200
-ROUNDS = 5
 
 
 def fastest(runs: dict[str, Callable[[], object]], rounds: int = ROUNDS) -> dict[str, float]:
     """Each one's least time, taking turns."""
-    least = dict.fromkeys(runs, float("inf"))
-    for _ in range(rounds):
-        for name, run in runs.items():
-            started = time.perf_counter()
-            run()
-            least[name] = min(least[name], time.perf_counter() - started)
-    return least
+    timings = (partial(timeit, run, setup=gc.enable, number=1) for run in runs.values())
+    return dict(zip(runs, in_turns(*timings, rounds=rounds).min(axis=1).tolist(), strict=True))
 
 
 def filled(server: LabelStudio, tasks: int) -> Project:

@@ -11,6 +11,7 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -22,6 +23,7 @@ from scipy.ndimage import distance_transform_edt
 from skimage.color import rgb2gray
 from skimage.feature import canny
 from threadpoolctl import threadpool_limits
+from turns import in_turns
 
 from annograde.core import Mask, Pixels, Window, crop, rasterise
 from annograde.scorers import edge, matting
@@ -29,7 +31,6 @@ from annograde.scorers import edge, matting
 SIDE = 128
 MARGIN = 0.15
 HALF_WIDTH = 0.03
-ROUNDS = 5
 
 Case = tuple[Pixels, Mask, NDArray[np.float64]]
 
@@ -85,8 +86,8 @@ def main() -> None:
     for name in OUTLINE_SETS:
         cases = list(crops(pairs / name / "crowd.json"))
         # The median passes over the first round, in which pymatting compiles.
-        rounds = [[milliseconds(side, cases) for side in (ours, peers)] for _ in range(ROUNDS)]
-        own, other = np.median(rounds, axis=0)
+        timings = (partial(milliseconds, side, cases) for side in (ours, peers))
+        own, other = np.median(in_turns(*timings), axis=1)
         print(f"| `{name}` | {len(cases)} | {own:.2f} ms | {other:.2f} ms | {other / own:.1f} |")
 
 

@@ -19,13 +19,12 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 from PIL import Image
+from turns import in_turns
 from workloads import REGIONS_EACH, Scene, crowded, enlarged, scenes, write_set
 
 from annograde.core import Polygon
 
 Words = list[object]
-
-_ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -70,11 +69,6 @@ def _resident_bytes(process: psutil.Process) -> int:
         return sum(p.memory_info().rss for p in (process, *process.children(recursive=True)))
     except psutil.NoSuchProcess:
         return 0
-
-
-def in_turns(*timings: Callable[[], float]) -> NDArray[np.float64]:
-    """A row of results for each timing. They alternate, since a machine's pace drifts."""
-    return np.array([[timing() for timing in timings] for _ in range(_ROUNDS)]).T
 
 
 def spread(values: NDArray[np.float64], digits: int = 0) -> str:
