@@ -9,9 +9,10 @@ from ._band import REGIONS_AT_ONCE
 # Longer regions get cells coarser than a pixel.
 _SIDE = 320
 
+_rasterised = lru_cache(maxsize=2 * REGIONS_AT_ONCE)(rasterise)
 
-@lru_cache(maxsize=2 * REGIONS_AT_ONCE)
-def footprint(shape: Area, size: Size) -> tuple[Bits, Window]:
+
+def footprint(shape: Area, size: Size, *, max_side: int = _SIDE) -> tuple[Bits, Window]:
     """The region's cells, which callers share and must not change, in a window within the image."""
-    window = Window.around(shape.bounds, within=size, max_side=_SIDE)
-    return rasterise(shape, window), window
+    window = Window.around(shape.bounds, within=size, max_side=max_side)
+    return _rasterised(shape, window), window

@@ -46,7 +46,8 @@ def measure(
     results = []
     for start in range(0, len(shapes), REGIONS_AT_ONCE):
         some = shapes[start : start + REGIONS_AT_ONCE]
-        results += (fresh := [Measurement(unusable=why_unusable(shape, size)) for shape in some])
+        fresh = [Measurement(unusable=why_unusable(shape, size)) for shape in some]
+        results += fresh
         batch = [pair for pair in zip(some, fresh, strict=True) if not pair[1].unusable]
         for name in (*built_in, *own):
             if name == "fit":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from annograde.core import Area, Pixels, Window, rasterise
+from annograde.core import Area, Pixels
 
 from ._footprint import footprint
 
@@ -20,7 +20,6 @@ def size(pixels: Pixels, shape: Area) -> float | None:
     0.25
     """
     height, width = pixels.shape[:2]
-    bits, seen = footprint(shape, (width, height))
-    window = Window.around(shape.bounds, within=(width, height), max_side=_SIDE)
-    cells = int(np.count_nonzero(bits if window == seen else rasterise(shape, window)))
+    bits, window = footprint(shape, (width, height), max_side=_SIDE)
+    cells = int(np.count_nonzero(bits))
     return min(cells * window.step_x * window.step_y / (width * height), 1.0)
