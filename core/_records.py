@@ -56,7 +56,8 @@ class Region:
     not scored. `accepted` means that a reviewer has passed it. `attributes` are the source's other
     keys, kept for export. `layer` is its field, where one object may be drawn in several, and
     `hidden` says that the source's view hides it: it is measured with its image, but not listed or
-    exported. `origin` is whatever the connector needs to find the region again.
+    exported. `origin` is whatever the connector needs to find the region again. `confidence` is
+    a model's own score, where a model drew it.
     """
 
     id: str
@@ -68,6 +69,7 @@ class Region:
     origin: Any = None
     layer: str | None = None
     hidden: bool = False
+    confidence: float | None = None
 
     @property
     def scorable(self) -> Area | None:
@@ -152,6 +154,7 @@ class Dataset:
     `classes` maps each declared label to the source's class id, in the source's order, used or
     not. `vocabularies` holds each question's declared keywords, chosen or not. `problems` are
     items that could not be read; `notes` are lines for the summary, on what was passed over.
+    `files` are the files that were read to make it, other than the images.
     """
 
     images: tuple[ImageRecord, ...]
@@ -159,3 +162,4 @@ class Dataset:
     vocabularies: Mapping[str, tuple[Keyword, ...]] = field(default_factory=dict)
     problems: tuple[Problem, ...] = ()
     notes: tuple[str, ...] = ()
+    files: tuple[Path, ...] = ()

@@ -13,7 +13,11 @@ from ._results import ImageResult
 
 @dataclass(frozen=True, slots=True)
 class ReadOptions:
-    """How to read a source. `docs/commands.md` explains each option."""
+    """How to read a source. `docs/commands.md` explains each option.
+
+    `passed_over` are files and folders that hold no annotations of this run, even where they lie
+    in a source's folder: its gold, its word lists and its outputs.
+    """
 
     source_format: str | None = None
     images: Path | None = None
@@ -26,6 +30,7 @@ class ReadOptions:
     image_column: str | None = None
     annotator_column: str | None = None
     keyword_column: str | None = None
+    passed_over: tuple[Path, ...] = ()
 
     @classmethod
     def of(cls, **options: Any) -> "ReadOptions":

@@ -1,0 +1,1 @@
+"""Checks: records and measurements in, findings out."""
