@@ -6,8 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from annograde.connectors import SourceLike, open_source, source_paths
-from annograde.connectors.files import EXPORT_FORMATS
+from annograde.connectors import EXPORT_FORMATS, SourceLike, open_source, source_paths
 from annograde.core import Dataset, InputError, Progress, ReadOptions, no_progress
 
 from .._outputs import PathLike

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from annograde.connectors.files import MANIFEST, TOOL
+from annograde.connectors import MANIFEST, TOOL
 from annograde.core import InputError
 
 Move = tuple[Path, Path]

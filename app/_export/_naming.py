@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from annograde.connectors.files import folded, path_steps, suffix_of
+from annograde.connectors import folded, path_steps, suffix_of
 from annograde.core import IMAGE_SUFFIXES
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\ud800-\udfff]|^[. ]|[. ]$')

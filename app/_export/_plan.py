@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
-from annograde.connectors.files import (
+from annograde.connectors import (
     EXPORT_FORMATS,
     NAMELESS_CLASS,
     SPLITS,

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from annograde.connectors.files import NAMELESS_CLASS
+from annograde.connectors import NAMELESS_CLASS
 from annograde.core import Invalid, Problem, counted, keyword_text
 
 from ._filters import Candidate

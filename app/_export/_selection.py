@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from annograde.connectors.files import ExportFormat
+from annograde.connectors import ExportFormat
 from annograde.core import ImageResult, Invalid, Region
 
 from ._filters import Candidate, Filters

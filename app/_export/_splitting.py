@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate
 
-from annograde.connectors.files import SPLITS, split_named
+from annograde.connectors import SPLITS, split_named
 from annograde.core import ImageRecord, InputError
 
 Shares = str | Sequence[float]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from annograde.connectors.files import EXPORT_FORMATS
+from annograde.connectors import EXPORT_FORMATS
 from annograde.core import ImageResult
 
 from ._filters import Filters

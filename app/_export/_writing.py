@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from annograde.connectors.files import EXPORT_FORMATS, MANIFEST, TOOL
+from annograde.connectors import EXPORT_FORMATS, MANIFEST, TOOL
 from annograde.core import InputError, ItemError, Progress
 
 from ._filters import Filters

@@ -7,7 +7,7 @@ from typing import Any
 from fiftyone.operators import types
 
 import annograde
-from annograde.connectors.files import EXPORT_FORMATS
+from annograde.connectors import EXPORT_FORMATS
 from annograde.core import AnnogradeError, Progress
 
 from ._forms import ask_reading, choices, reading, say_target

@@ -1,15 +1,3 @@
-from ._formats import EXPORT_FORMATS as EXPORT_FORMATS
-from ._labelme import ObjectPart as ObjectPart
-from ._locate import ImageFinder as ImageFinder
-from ._names import folded as folded
-from ._names import path_steps as path_steps
-from ._names import suffix_of as suffix_of
-from ._samples import NAMELESS_CLASS as NAMELESS_CLASS
-from ._samples import ExportFormat as ExportFormat
-from ._samples import Sample as Sample
-from ._samples import TrainingSet as TrainingSet
 from ._source import FileSource as FileSource
-from ._splits import SPLITS as SPLITS
-from ._splits import split_named as split_named
-from ._text import MANIFEST as MANIFEST
-from ._text import TOOL as TOOL
+from ._writers import WRITERS as WRITERS
+from .formats.labelme import ObjectPart as ObjectPart

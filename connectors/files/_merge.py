@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from annograde.connectors.common.image_files import EmbeddedImage
+from annograde.connectors.common.names import path_steps, without_upload_prefix
+from annograde.connectors.common.splits import split_named
 from annograde.core import (
     RELATIVE_FRAME,
     Annotation,
@@ -16,10 +19,6 @@ from annograde.core import (
     LocalImage,
     same_proportions,
 )
-
-from ._image_files import EmbeddedImage
-from ._names import path_steps, without_upload_prefix
-from ._splits import split_named
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +62,7 @@ def stacked(parts: Sequence[Part]) -> Dataset:
         _vocabularies(parts),
         tuple(problem for dataset in datasets for problem in dataset.problems),
         tuple(dict.fromkeys(note for dataset in datasets for note in dataset.notes)),
+        tuple(dict.fromkeys(path for dataset in datasets for path in dataset.files)),
     )
 
 

@@ -8,14 +8,16 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from annograde.connectors import label_studio, tables
+from annograde.connectors.common.documents import problem_of
+from annograde.connectors.common.folders import walk
+from annograde.connectors.common.names import suffix_of
+from annograde.connectors.common.own_results import is_own_result
 from annograde.core import Dataset, InputError, Problem, Progress, ReadOptions, counted
 
-from ._coco import other_kind, read_coco
-from ._labelme import read_labelme, read_labelme_xml
-from ._names import suffix_of
 from ._recognise import TABLE_SUFFIXES, UnknownFormatError, open_file
-from ._text import problem_of, walk
-from ._yolo import read_yolo
+from .formats.coco.reader import other_kind, read_coco
+from .formats.labelme import read_labelme, read_labelme_xml
+from .formats.yolo.reader import read_yolo
 
 # Beside COCO's `instances_*` lie files that describe the same objects again.
 _COCO_COMPANIONS = ("person_keypoints_", "stuff_", "panoptic_", "image_info_", "labels_")
@@ -64,7 +66,7 @@ def read_paths(paths: Sequence[Path], options: ReadOptions, progress: Progress) 
         except InputError as error:
             failures[path] = error
     for folder, (first, *siblings) in label_files.items():
-        files.append(ReadFile("yolo", folder, read_yolo(first, options.images, siblings)))
+        files.append(ReadFile("yolo", folder, read_yolo(first, options, siblings)))
     if failures and not (files and all(file.per_image for file in files)):
         raise next(iter(failures.values()))
     return [_with_failures(files[0], failures), *files[1:]]
@@ -73,9 +75,11 @@ def read_paths(paths: Sequence[Path], options: ReadOptions, progress: Progress) 
 def _read_folder(folder: Path, options: ReadOptions, progress: Progress) -> list[ReadFile]:
     """Read a folder's JSON files; or else its YOLO labels, its XML files, or its tables."""
     groups: dict[str, list[Path]] = defaultdict(list)
-    for parent, _, names in walk(folder):
+    for parent, _, names in walk(folder, options.passed_over):
         for name in names:
             group = _GROUPS.get(suffix_of(name))
+            if group in ("json", "table") and is_own_result(parent / name):
+                continue
             if group and not (group == "yolo" and groups[group]):
                 groups[group].append(folder if group == "yolo" else parent / name)
     if any(path.name.startswith("instances_") for path in groups["json"]):
@@ -121,11 +125,22 @@ def _with_failures(file: ReadFile, failures: dict[Path, InputError]) -> ReadFile
     notes = file.dataset.notes
     if unknown:
         notes += (f"passed over {counted(len(unknown), 'file')} of no known format: {unknown[0]}",)
-    dataset = replace(file.dataset, problems=(*problems, *file.dataset.problems), notes=notes)
+    dataset = replace(
+        file.dataset,
+        problems=(*problems, *file.dataset.problems),
+        notes=notes,
+        files=(*file.dataset.files, *failures),
+    )
     return replace(file, dataset=dataset)
 
 
 def _read(name: str, document: Any, path: Path, options: ReadOptions) -> ReadFile:
+    file = _parsed(name, document, path, options)
+    own = () if path.is_dir() else (path,)
+    return replace(file, dataset=replace(file.dataset, files=(*own, *file.dataset.files)))
+
+
+def _parsed(name: str, document: Any, path: Path, options: ReadOptions) -> ReadFile:
     match name:
         case "coco":
             return ReadFile(
@@ -139,7 +154,7 @@ def _read(name: str, document: Any, path: Path, options: ReadOptions) -> ReadFil
             dataset = label_studio.read_export(document, path, options)
             return ReadFile(name, path, dataset, per_image=isinstance(document, dict))
         case "yolo":
-            return ReadFile(name, path, read_yolo(path, options.images))
+            return ReadFile(name, path, read_yolo(path, options))
         case _:
             return _read_table(path, options)
 

@@ -6,13 +6,13 @@ from typing import Any
 from xml.etree import ElementTree
 
 from annograde.connectors import label_studio
+from annograde.connectors.common.documents import read_json, read_text
+from annograde.connectors.common.names import suffix_of
 from annograde.core import IMAGE_SUFFIXES, InputError
 
-from ._coco import is_coco
-from ._labelme import is_labelme, is_labelme_xml
-from ._names import suffix_of
-from ._text import read_json, read_text
-from ._yolo_lines import looks_like_labels
+from .formats.coco.reader import is_coco
+from .formats.labelme import is_labelme, is_labelme_xml
+from .formats.yolo.lines import looks_like_labels
 
 FORMATS = ("coco", "yolo", "labelme", "label-studio", "csv")
 """What `--from` takes."""

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from annograde.connectors.common.locate import ImageFinder
+from annograde.connectors.common.splits import split_of
 from annograde.core import (
     Dataset,
     InputError,
@@ -14,11 +16,9 @@ from annograde.core import (
     no_progress,
 )
 
-from ._locate import ImageFinder
 from ._merge import Part, merge, name_key, stacked
 from ._reading import ReadFile, read_paths
 from ._recognise import format_named
-from ._splits import split_of
 
 
 class FileSource:

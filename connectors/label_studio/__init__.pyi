@@ -3,10 +3,11 @@ from ._exports import is_export as is_export
 from ._exports import read_csv_export as read_csv_export
 from ._exports import read_export as read_export
 from ._http import post_json as post_json
+from ._new_tasks import label_config as label_config
+from ._new_tasks import to_task as to_task
 from ._project import LabelStudioProject as LabelStudioProject
 from ._project_address import ProjectAddress as ProjectAddress
+from ._rejects import REJECTS as REJECTS
 from ._tasks import source_address as source_address
 from ._tasks import task_id as task_id
 from ._webhook import SECRET_HEADER as SECRET_HEADER
-from ._writer import label_config as label_config
-from ._writer import to_task as to_task

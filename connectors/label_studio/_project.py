@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import version
 
+from annograde.connectors.common.locate import ImageFinder
 from annograde.core import (
     Dataset,
     ImageResult,
@@ -23,6 +24,7 @@ from ._config import Config
 from ._fields import digest
 from ._geometry import Json, tool_of
 from ._listing import Listing
+from ._patching import Change, Patcher, counter_repairs
 from ._project_address import ProjectAddress
 from ._results import results_of
 from ._server import RefusalError, Server
@@ -31,7 +33,6 @@ from ._stored import Outcome, details_of, fingerprint, without_ours
 from ._tabs import DISAGREEMENT, REVIEW, ensure_tab, remove_tabs, saved_tabs
 from ._tasks import Snapshot, TaskReader, author_of, latest_each, submitted, user_names
 from ._webhook import Webhook
-from ._writing import Change, Writer, counter_repairs
 
 
 class LabelStudioProject:
@@ -85,8 +86,6 @@ class LabelStudioProject:
             dataset = self._read(self._each(self._in_tab(), "Reading", progress))
         if self._options.images is None:
             return dataset
-        from annograde.connectors.files import ImageFinder
-
         images = ImageFinder(self._options.images).attach(dataset.images, self._options.images)
         return replace(dataset, images=images)
 
@@ -125,7 +124,7 @@ class LabelStudioProject:
             if done:
                 tab_notes()  # Its columns now exist, and review can start during a long push.
 
-        written, problems = Writer(self.tasks, change, self._skips_finish).write(ids, advance)
+        written, problems = Patcher(self.tasks, change, self._skips_finish).write(ids, advance)
         notes = tab_notes()
         if moved_on:
             notes += (f"{counted(len(moved_on), 'task')} changed meanwhile; run again for those.",)
@@ -137,8 +136,8 @@ class LabelStudioProject:
         remove_tabs(self._server, self.address.project)
         ours = {t["id"]: bool(without_ours(t)) for t in self._every_task(progress, "meta")}
         ids = [task_id for task_id, has_ours in ours.items() if has_ours]
-        writer = Writer(self.tasks, without_ours, self._skips_finish)
-        written, problems = writer.write(ids, lambda done: progress("Cleaning", done, len(ids)))
+        patcher = Patcher(self.tasks, without_ours, self._skips_finish)
+        written, problems = patcher.write(ids, lambda done: progress("Cleaning", done, len(ids)))
         return WriteReport(written, len(ours) - len(ids), problems)
 
     def _every_task(self, progress: Progress, *extra: str) -> Iterator[Json]:

@@ -15,7 +15,7 @@ from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
 import annograde
-from annograde.connectors.files import EXPORT_FORMATS, Sample, TrainingSet
+from annograde.connectors import EXPORT_FORMATS, Sample, TrainingSet
 from annograde.core import (
     Annotation,
     Bounds,

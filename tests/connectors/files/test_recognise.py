@@ -8,7 +8,7 @@ import pytest
 
 import annograde
 from annograde.core import InputError
-from support.files import coco, labelme, pull, regions_of, tree
+from support.files import annotators_of, coco, labelme, pull, regions_of, tree
 
 VOC = "<annotation><object><bndbox/></object></annotation>"
 TASK = {"data": {"image": "/data/upload/1/0a1b2c3d-a.png"}, "annotations": [{"result": []}]}
@@ -133,3 +133,49 @@ def test_the_way_in_through_fiftyone_works(tmp_path, fiftyone, monkeypatch, name
     monkeypatch.setattr("sys.argv", shlex.split(command))
     importlib.import_module("fiftyone.core.cli").main()
     assert annograde.inspect(f"fiftyone:{name}").labels == {"cat": 1}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"train.json": coco("a.png"), "val.json": coco("b.png"), "broken.json": "{"},
+        {"a.json": labelme(), "b.json": labelme(image="b.png")},
+        {"classes.txt": "cat", "labels/a.txt": "0 .5 .5 .2 .2"},
+        {
+            "data.yaml": "names: my.names\ntrain: train.txt",
+            "my.names": "cat",
+            "train.txt": "images/a.png",
+            "labels/a.txt": "0 .5 .5 .2 .2",
+        },
+    ],
+)
+def test_a_dataset_lists_the_files_that_it_was_read_from(tmp_path, files):
+    dataset = pull(tree(tmp_path, files | {"images/a.png": 1}))
+    assert set(dataset.files) == {tmp_path / name for name in files}
+
+
+def test_what_is_passed_over_does_not_vote(tmp_path):
+    names = ("ann.csv", "bob.csv", "gold.csv", "out/cy.csv")
+    tree(tmp_path, dict.fromkeys(names, "image,keyword\na.png,cat"))
+    dataset = pull(tmp_path, passed_over=(tmp_path, tmp_path / "gold.csv", tmp_path / "out"))
+    assert annotators_of(dataset) == [("a.png", ["ann", "bob"])]
+
+
+@pytest.mark.parametrize("folder", [".", "agreement"])
+def test_our_results_are_not_read_but_a_users_namesake_is(tmp_path, folder):
+    table = "image,keyword\na.png,cat"
+    tree(tmp_path, {"ann.csv": table, "bob.csv": table})
+    annograde.agree(tmp_path, out=tmp_path / folder)
+    tree(tmp_path, {f"{folder}/images.csv": table})
+    dataset = pull(tmp_path)
+    assert {path.name for path in dataset.files} == {"ann.csv", "bob.csv", "images.csv"}
+
+
+@pytest.mark.parametrize("name", ["scores.csv", "scores.json"])
+def test_a_score_table_in_the_source_is_not_read(tmp_path, name):
+    tree(tmp_path, {"a.json": coco("a.png"), "a.png": 1})
+    annograde.score(tmp_path, scorers="size", workers=0, out=tmp_path / name)
+    assert pull(tmp_path).notes == ()
+    (tmp_path / "a.json").unlink()
+    with pytest.raises(InputError, match="holds no annotation files"):
+        pull(tmp_path)

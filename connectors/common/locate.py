@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from annograde.core import IMAGE_SUFFIXES, ImageFile, ImageRecord, LocalImage
 
-from ._image_files import EmbeddedImage, UnclearImage
-from ._names import Steps, folded, path_steps, suffix_of, without_upload_prefix
-from ._splits import split_named
-from ._text import walk
+from .folders import walk
+from .image_files import EmbeddedImage, UnclearImage
+from .names import Steps, folded, path_steps, suffix_of, without_upload_prefix
+from .splits import split_named
 
 _IMAGE_FOLDERS = ("images", "image", "imgs", "img", "jpegimages", "data", "upload")
 _ONLY_IMAGES = ("images", "upload")

@@ -8,11 +8,10 @@ import numpy as np
 import shapely
 import yaml
 
+from annograde.connectors.common.samples import NAMELESS_CLASS, Output, Sample, TrainingSet
+from annograde.connectors.common.splits import SPLITS
+from annograde.connectors.files._geometry import overhangs, parts_within, single_ring
 from annograde.core import Area, Box, Size, Vertices
-
-from ._geometry import overhangs, parts_within, single_ring
-from ._samples import NAMELESS_CLASS, Output, Sample, TrainingSet
-from ._splits import SPLITS
 
 Task = Literal["detect", "segment", "obb"]
 

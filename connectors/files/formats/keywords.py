@@ -4,9 +4,8 @@ import csv
 import io
 from collections.abc import Iterable
 
+from annograde.connectors.common.samples import Output, TrainingSet
 from annograde.core import keyword_text, spreadsheet_safe
-
-from ._samples import Output, TrainingSet
 
 
 def write(chosen: TrainingSet) -> Output:

@@ -1,9 +1,7 @@
-"""Listing files, and reading them as text and as JSON within stated limits."""
+"""Reading files as text and as JSON within stated limits."""
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,38 +14,6 @@ MAX_FILE_BYTES = 2 << 30
 
 MAX_NESTING = 200
 """Levels of lists and objects in a JSON file. The parser enforces it."""
-
-
-MANIFEST = "manifest.json"
-"""The file in which an export describes itself."""
-
-TOOL = "annograde"
-"""The value of a manifest's first key, by which we know our own."""
-
-
-def walk(folder: Path) -> Iterator[tuple[Path, tuple[str, ...], list[str]]]:
-    """Each folder in a tree, with the steps to it and its files' names, in order.
-
-    Hidden files are left out, and so are exports that were written into the tree.
-    """
-    seen = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        here = Path(parent)
-        steps = here.relative_to(folder).parts
-        if here.resolve() in seen or (steps and MANIFEST in names and _is_ours(here / MANIFEST)):
-            folders.clear()
-            continue
-        seen.add(here.resolve())
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        if MANIFEST in names and _is_ours(here / MANIFEST):
-            names.remove(MANIFEST)
-        yield here, steps, sorted(name for name in names if not name.startswith("."))
-
-
-def _is_ours(manifest: Path) -> bool:
-    with suppress(OSError), manifest.open("rb") as file:
-        return f'"tool": "{TOOL}"'.encode() in file.read(64)
-    return False
 
 
 def problem_of(path: Path, error: InputError) -> Problem:

@@ -42,7 +42,7 @@ def counter_repairs(task: Json, skips_finish: bool) -> Json:
 
 
 @dataclass(frozen=True, slots=True)
-class Writer:
+class Patcher:
     """Writes one task at a time: parallel writes gain little, and upset the project's totals."""
 
     listing: Listing

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import shapely
 
+from annograde.connectors.files._values import as_whole, box_on_corners
 from annograde.core import (
     RELATIVE_FRAME,
     Box,
@@ -20,8 +21,6 @@ from annograde.core import (
     as_vertices,
     read_shape,
 )
-
-from ._values import as_whole, box_on_corners
 
 _LABEL_LINE = re.compile(r"\s*\d+(?:\.0*)?(?:[\s,;]+-?[\d.]+(?:[eE][-+]?\d+)?){4}", re.ASCII)
 _FARTHEST = 3.0

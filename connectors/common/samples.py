@@ -9,6 +9,9 @@ from annograde.core import ImageResult, Region, Size
 Output = Iterator[tuple[str, bytes]]
 """Files to write: each one's path within the export, and its content."""
 
+AREA_KINDS = frozenset({"polygon", "mask", "box", "rotated_box", "ellipse"})
+ALL_KINDS = AREA_KINDS | {"point", "line"}
+
 NAMELESS_CLASS = "object"
 """The class of all regions in a source that has no labels."""
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from annograde.core import InputError, ItemError
 
-from ._text import read_json
+from .documents import read_json
 
 
 @dataclass(frozen=True, slots=True)

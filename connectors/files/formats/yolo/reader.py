@@ -7,6 +7,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from annograde.connectors.common.documents import problem_of, read_text
+from annograde.connectors.common.image_files import UnclearImage
+from annograde.connectors.common.names import suffix_of, well_formed
+from annograde.connectors.common.splits import split_named
+from annograde.connectors.files._recognise import CLASS_LISTS, UnknownFormatError, is_class_list
+from annograde.connectors.files._values import as_whole
 from annograde.core import (
     IMAGE_SUFFIXES,
     Annotation,
@@ -17,18 +23,13 @@ from annograde.core import (
     ItemError,
     LocalImage,
     Problem,
+    ReadOptions,
     counted,
     read_header,
 )
 
-from ._image_files import UnclearImage
-from ._names import suffix_of, well_formed
-from ._recognise import CLASS_LISTS, UnknownFormatError, is_class_list
-from ._splits import split_named
-from ._text import problem_of, read_text
-from ._values import as_whole
-from ._yolo_layout import Pair, image_folder, listed_pairs, pair_of, pairs_under, resolve, twin
-from ._yolo_lines import (
+from .layout import Pair, image_folder, listed_pairs, pair_of, pairs_under, resolve, twin
+from .lines import (
     LineFormat,
     are_rotated_boxes,
     looks_like_labels,
@@ -51,14 +52,16 @@ class _Description:
     places: list[tuple[str | None, str]] = field(default_factory=list)
     task: str | None = None
     keypoint_numbers: int = 0
+    files: list[Path] = field(default_factory=list)
 
 
-def read_yolo(path: Path, images: Path | None, siblings: Sequence[Path] = ()) -> Dataset:
+def read_yolo(path: Path, options: ReadOptions, siblings: Sequence[Path] = ()) -> Dataset:
     """Read a dataset from its description, its list of classes, a folder or label files.
 
     `siblings` are further text files in the folder of `path`. An image with an empty label file
     has no objects, and one with no label file is unlabelled.
     """
+    images = options.images
     path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
     folder = path if path.is_dir() else path.parent
     is_description = path.suffix.lower() in (".yaml", ".yml", ".data") and path.is_file()
@@ -75,6 +78,12 @@ def read_yolo(path: Path, images: Path | None, siblings: Sequence[Path] = ()) ->
             pairs = [pair for text in texts for pair in _text_file_pairs(text, images)]
     form = LineFormat(dict(description.names), description.keypoint_numbers)
     problems: list[Problem] = []
+    unwanted = {path.resolve() for path in options.passed_over}
+    pairs = [
+        p
+        for p in pairs
+        if not (p.label and unwanted and unwanted & {p.label, *p.label.parents} - {folder})
+    ]
     unique = {pair.label or pair.images[0]: pair for pair in reversed(pairs)}
     found = (_record(pair, form, problems) for pair in reversed(unique.values()))
     records = list(filter(None, found))
@@ -89,7 +98,11 @@ def read_yolo(path: Path, images: Path | None, siblings: Sequence[Path] = ()) ->
     if description.keypoint_numbers:
         notes.append("the boxes were read without their keypoints")
     return Dataset(
-        tuple(records), _classes(form.names), problems=tuple(problems), notes=tuple(notes)
+        tuple(records),
+        _classes(form.names),
+        problems=tuple(problems),
+        notes=tuple(notes),
+        files=(*description.files, *siblings, *(p.label for p in unique.values() if p.label)),
     )
 
 
@@ -122,8 +135,15 @@ def _describe(path: Path) -> _Description:
         if split_named(key) and isinstance(place, str) and place not in ("", "null", "~")
     ]
     task = keys.get("task") if keys.get("task") in ("obb", "segment") else None
+    names = keys.get("names")
+    named = [
+        resolve(place, bases)
+        for place in (names, *(p for _, p in places))
+        if isinstance(place, str)
+    ]
+    files = [path, *(file for file in named if file and file.is_file())]
     return _Description(
-        bases, _names(keys.get("names"), bases), places, task, _product(keys.get("kpt_shape"))
+        bases, _names(names, bases), places, task, _product(keys.get("kpt_shape")), files
     )
 
 
@@ -168,7 +188,7 @@ def _description_near(folder: Path, *, below: bool) -> _Description:
             return description
         for pattern in CLASS_LISTS:
             for listing in sorted(place.glob(pattern)):
-                return _Description([place], _names(listing.name, [place]))
+                return _Description([place], _names(listing.name, [place]), files=[listing])
     return _Description([folder])
 
 

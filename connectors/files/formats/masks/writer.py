@@ -8,11 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from annograde.connectors.common.samples import NAMELESS_CLASS, Output, Sample, TrainingSet
+from annograde.connectors.files.formats.coco.writer import split_folder
+from annograde.connectors.files.formats.keywords import csv_bytes
 from annograde.core import Area, Box, InputError, covered_pixels
-
-from ._coco_writer import split_folder
-from ._keywords_writer import csv_bytes
-from ._samples import NAMELESS_CLASS, Output, Sample, TrainingSet
 
 _MOST_REGIONS = np.iinfo(np.uint16).max
 

@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 import orjson
 
+from annograde.connectors.common.samples import NAMELESS_CLASS, Output, Sample, TrainingSet
+from annograde.connectors.files._geometry import drawn_parts, frame_runs, overhangs, ring_area
+from annograde.connectors.files._values import as_whole
 from annograde.core import (
     Area,
     Bounds,
@@ -23,10 +26,7 @@ from annograde.core import (
     encode_runs,
 )
 
-from ._coco import CocoOrigin, Entry
-from ._geometry import drawn_parts, frame_runs, overhangs, ring_area
-from ._samples import NAMELESS_CLASS, Output, Sample, TrainingSet
-from ._values import as_whole
+from .reader import CocoOrigin, Entry
 
 _DECIMALS = 4
 _OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS

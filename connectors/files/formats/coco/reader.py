@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from annograde.connectors.files._values import as_flag, as_size, as_text, as_whole, other_keys
 from annograde.core import (
     MAX_PIXELS,
     UNNAMED_ANNOTATOR,
@@ -32,8 +33,6 @@ from annograde.core import (
     read_shape,
     same_proportions,
 )
-
-from ._values import as_flag, as_size, as_text, as_whole, other_keys
 
 Entry = dict[str, Any]
 

@@ -13,6 +13,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from PIL import Image
 
+from annograde.connectors.common.image_files import EmbeddedImage
+from annograde.connectors.common.names import path_steps
+from annograde.connectors.files._values import as_flag, as_size, as_text, box_on_corners, other_keys
 from annograde.core import (
     IMAGE_SUFFIXES,
     MAX_PIXELS,
@@ -34,10 +37,6 @@ from annograde.core import (
     as_vertices,
     read_shape,
 )
-
-from ._image_files import EmbeddedImage
-from ._names import path_steps
-from ._values import as_flag, as_size, as_text, box_on_corners, other_keys
 
 _SHAPE_KEYS = frozenset({"label", "points", "shape_type", "mask", "line_color", "fill_color"})
 _IGNORE = "__ignore__"

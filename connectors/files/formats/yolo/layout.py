@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from annograde.connectors.common.documents import read_text
+from annograde.connectors.common.folders import walk
+from annograde.connectors.common.names import Steps, folded, path_steps, suffix_of
+from annograde.connectors.common.splits import split_in, split_named
 from annograde.core import IMAGE_SUFFIXES
-
-from ._names import Steps, folded, path_steps, suffix_of
-from ._splits import split_in, split_named
-from ._text import read_text, walk
 
 _IMAGES = ("images", "jpegimages", "image", "imgs", "img")
 _LABELS = ("labels", "label")
