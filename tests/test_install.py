@@ -12,7 +12,10 @@ from support.scenes import outline, write_coco
 
 ROOT = Path(__file__).parent.parent
 UV = Path(sys.executable).with_name("uv")
-SOURCE_FOLDERS = {"app": "", **{n: n for n in ("core", "scorers", "agreement", "connectors")}}
+SOURCE_FOLDERS = {
+    "app": "",
+    **{n: n for n in ("core", "scorers", "agreement", "checks", "connectors")},
+}
 
 
 def run(*command, **options):

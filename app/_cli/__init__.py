@@ -11,9 +11,9 @@ import typer
 
 import annograde
 
-from . import _agree, _clean, _demo, _evaluate, _export, _import, _inspect, _plugin, _score, _serve
-from ._console import REFUSED, warn
-from ._shared import with_read_options
+from . import agree, clean, demo, evaluate, export, inspect, plugin, score, serve, to_fiftyone
+from .console import REFUSED, warn
+from .shared import with_read_options
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -23,19 +23,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for _name, _module in {
-    "demo": _demo,
-    "inspect": _inspect,
-    "score": _score,
-    "agree": _agree,
-    "export": _export,
-    "evaluate": _evaluate,
-    "import": _import,
-    "serve": _serve,
-    "clean": _clean,
+    "demo": demo,
+    "inspect": inspect,
+    "score": score,
+    "agree": agree,
+    "export": export,
+    "evaluate": evaluate,
+    "import": to_fiftyone,
+    "serve": serve,
+    "clean": clean,
 }.items():
     app.command(_name)(with_read_options(_module.command))
 _plugin_commands = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-_plugin_commands.command()(_plugin.install)
+_plugin_commands.command()(plugin.install)
 app.add_typer(_plugin_commands, name="plugin", help="Install the FiftyOne plugin.")
 
 

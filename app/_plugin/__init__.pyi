@@ -1,2 +1,2 @@
-from ._install import install as install
-from ._install import register as register
+from .installation import install as install
+from .installation import register as register

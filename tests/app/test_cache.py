@@ -12,8 +12,9 @@ import pytest
 from PIL import Image
 
 import annograde
-from annograde import _cache, _job
-from annograde._report import _gallery
+from annograde._engine import cache as caching
+from annograde._engine import job
+from annograde._report import gallery
 from support.command import ANNOGRADE
 from support.processes import wait_for
 from support.scenes import outline, scene, write_coco
@@ -27,14 +28,14 @@ def coco(tmp_path):
 @pytest.fixture
 def work(monkeypatch):
     """For each image that this process decodes, how many shapes it scores and by which scorers."""
-    calls, measure = [], _job.measure
+    calls, measure = [], job.measure
 
     def watched(pixels, shapes, built_in, own):
         calls.append((len(shapes), list(built_in)))
         return measure(pixels, shapes, built_in, own)
 
-    monkeypatch.setattr(_job, "measure", watched)
-    monkeypatch.setattr(_cache, "_SETTLED_SECONDS", -1)
+    monkeypatch.setattr(job, "measure", watched)
+    monkeypatch.setattr(caching, "_SETTLED_SECONDS", -1)
     return calls
 
 
@@ -57,8 +58,8 @@ def test_a_rerun_and_an_export_decode_nothing(coco, work, tmp_path):
 
 
 def test_a_second_report_decodes_nothing_until_an_image_changes(coco, tmp_path, monkeypatch):
-    decoded, load = [], _gallery.load_image
-    monkeypatch.setattr(_gallery, "load_image", lambda *a, **k: decoded.append(1) or load(*a, **k))
+    decoded, load = [], gallery.load_image
+    monkeypatch.setattr(gallery, "load_image", lambda *a, **k: decoded.append(1) or load(*a, **k))
 
     def pictures():
         annograde.write_report(annograde.score(coco, workers=0), tmp_path / "report.html")
@@ -100,7 +101,7 @@ def test_an_image_replaced_with_the_same_size_and_times_is_rescored(coco, work):
 
 def test_a_new_scorer_version_rescores(coco, work, monkeypatch):
     scored(coco)
-    monkeypatch.setattr(_cache, "scorer_version", lambda: b"next")
+    monkeypatch.setattr(caching, "scorer_version", lambda: b"next")
     scored(coco)
     assert len(work) == 4
 
@@ -126,11 +127,11 @@ def test_a_run_needs_no_cache_folder(coco, monkeypatch):
 
 
 def test_the_oldest_entries_go_when_the_bound_is_reached(own_cache):
-    entry = _cache.ImageScores((1, 1), {"shape": ["x" * 2000]})
-    with closing(_cache.ScoreCache(max_bytes=200_000)) as cache:
+    entry = caching.ImageScores((1, 1), {"shape": ["x" * 2000]})
+    with closing(caching.ScoreCache(max_bytes=200_000)) as cache:
         for i in range(5000):
             cache.save(b"%d" % i, None, entry)
-    with closing(_cache.ScoreCache()) as cache:
+    with closing(caching.ScoreCache()) as cache:
         assert (cache.load(b"0", None), cache.load(b"4999", None)) == (None, entry)
     assert (own_cache / "scores.sqlite").stat().st_size < 5000 * 2000 / 2
 
@@ -150,7 +151,7 @@ def test_a_stopped_run_leaves_no_output_and_resumes(tmp_path, own_cache, work, s
             query = "SELECT count(*) FROM entries WHERE length(value) > 32"
             return store.execute(query).fetchone()[0]
 
-    _cache.ScoreCache().close()
+    caching.ScoreCache().close()
     coco = many_images(tmp_path, 40)
     command = [sys.executable, "-m", "annograde", "score", coco, "--workers", "1", "--out"]
     with subprocess.Popen(

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import annograde
-from annograde._pairing import pair_images
+from annograde._evaluate.pairing import pair_images
 from annograde.core import Ellipse, ImageRecord
 from support.command import annograde_command
 from support.fiftyone import new_dataset, polylines

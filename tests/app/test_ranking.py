@@ -6,7 +6,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 
-from annograde._ranking import rank_correlations, spearman_within, worst_found
+from annograde._evaluate.ranking import rank_correlations, spearman_within, worst_found
 
 
 def noisy(count, seed=0):

@@ -115,7 +115,9 @@ def test_only_the_chosen_scorers_are_reported(coco, scorers, columns):
 
 def test_an_installed_scorer_is_found_by_name(coco, monkeypatch):
     point = EntryPoint("share", "annograde.scorers:size", "annograde.scorers")
-    monkeypatch.setattr("annograde._settings.entry_points", lambda group: EntryPoints([point]))
+    monkeypatch.setattr(
+        "annograde._engine.settings.entry_points", lambda group: EntryPoints([point])
+    )
     table = annograde.score(coco, scorers="share,size").regions
     assert table["share"].tolist() == table["size"].tolist()
 

@@ -99,6 +99,6 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_scores(coco, local_scores
 
 
 def test_a_scheduler_that_is_down_is_named(coco, monkeypatch):
-    monkeypatch.setattr("annograde._cluster._CONNECT_SECONDS", 1)
+    monkeypatch.setattr("annograde._engine.cluster._CONNECT_SECONDS", 1)
     with pytest.raises(annograde.ServerError, match="no Dask scheduler answers"):
         annograde.score(coco, scheduler=f"tcp://127.0.0.1:{free_port()}")

@@ -112,8 +112,8 @@ def fiftyone_app(folder):
 
 def demo_export(folder):
     """Write the demo's photographs and generated work as a Label Studio export; return its file."""
-    from annograde._demo._annotations import generate_tasks
-    from annograde._demo._photographs import photographs
+    from annograde._demo.annotations import generate_tasks
+    from annograde._demo.photographs import photographs
 
     pictures = photographs()
     (folder / "images").mkdir()

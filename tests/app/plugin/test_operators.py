@@ -172,9 +172,9 @@ def test_labels_that_the_view_hides_are_rejected(dataset, tmp_path, drop, images
 
 
 def test_the_export_form_previews_its_counts_unless_that_takes_long(dataset, tmp_path, monkeypatch):
-    from annograde._plugin import _export
+    from annograde._plugin import export as export_operator
 
-    monkeypatch.setattr(_export, "_PREVIEW_SECONDS", 600)
+    monkeypatch.setattr(export_operator, "_PREVIEW_SECONDS", 600)
 
     def preview(**params):
         return form("export", dataset, **params)["preview"].view.label
@@ -182,7 +182,7 @@ def test_the_export_form_previews_its_counts_unless_that_takes_long(dataset, tmp
     assert preview().startswith("Would write 4 of 4 images")
     assert preview(min_quality=1).startswith("Would write 0 of 4 images")
     assert "cannot mark" in preview(format="yolo", drop="ignore")
-    monkeypatch.setattr(_export, "_PREVIEW_IMAGES", 3)
+    monkeypatch.setattr(export_operator, "_PREVIEW_IMAGES", 3)
     assert "Only count" in preview()
     asked = run("export", dataset, {"out": str(tmp_path / "set"), "dry_run": True})
     assert said(asked).startswith("Would write 4 of 4 images")

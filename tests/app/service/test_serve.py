@@ -11,7 +11,7 @@ import httpx
 import pytest
 
 import annograde
-from annograde._service import _follower
+from annograde._service import follower as following
 from annograde.connectors.label_studio import SECRET_HEADER, _http, task_id
 from support.label_studio import ASTRAY, GOOD, TOKEN, choices, ours, png, region
 from support.processes import free_port, listening, wait_for
@@ -48,7 +48,7 @@ def in_thread(address, webhook=False, **options):
 
 @pytest.fixture
 def only_webhooks(monkeypatch):
-    monkeypatch.setattr(_follower, "POLL_SECONDS_WITH_WEBHOOK", 3600)
+    monkeypatch.setattr(following, "POLL_SECONDS_WITH_WEBHOOK", 3600)
 
 
 @pytest.mark.parametrize("webhook", [True, False], ids=["webhook", "polling"])
@@ -85,8 +85,8 @@ def test_follows_every_kind_of_change(label_studio, only_webhooks, webhook):
 
 
 def test_its_own_writes_and_a_restart_cause_no_more_work(label_studio, monkeypatch):
-    monkeypatch.setattr(_follower, "POLL_SECONDS", 0.01)
-    monkeypatch.setattr(_follower, "_REST_FACTOR", 0)
+    monkeypatch.setattr(following, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(following, "_REST_FACTOR", 0)
     project = label_studio.project()
     project.add_drawn(GOOD, ASTRAY)
 
@@ -125,7 +125,7 @@ def test_loses_nothing_to_an_outage(label_studio, monkeypatch, caplog):
 
 
 def test_a_sweep_tries_a_missing_image_again(label_studio, monkeypatch):
-    monkeypatch.setattr(_follower, "SWEEP_SECONDS", 0.5)
+    monkeypatch.setattr(following, "SWEEP_SECONDS", 0.5)
     project = label_studio.project()
     data = {"image": project.image().replace("scene", "late")}
     (task,) = project.add({"data": data, "annotations": [project.work(region(GOOD))]})
@@ -139,14 +139,14 @@ def test_a_sweep_tries_a_missing_image_again(label_studio, monkeypatch):
 def test_a_task_that_breaks_the_pipeline_does_not_hold_up_the_others(label_studio, monkeypatch):
     project = label_studio.project()
     ids = project.add_drawn(GOOD, GOOD, GOOD)
-    score_images = _follower.score_images
+    score_images = following.score_images
 
     def break_on_first(records, settings):
         assert ids[0] not in map(task_id, records)
         return score_images(records, settings)
 
-    monkeypatch.setattr(_follower, "score_images", break_on_first)
-    monkeypatch.setattr(_follower, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(following, "score_images", break_on_first)
+    monkeypatch.setattr(following, "POLL_SECONDS", 0.05)
     with in_thread(project.address):
         assert [bool(ours(task)) for task in project.tasks().values()] == [False, True, True]
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 import annograde
-from annograde._pipeline import score_images
-from annograde._score import to_push
-from annograde._settings import ScoreSettings
+from annograde._engine.pipeline import score_images
+from annograde._engine.settings import ScoreSettings
+from annograde._score.api import to_push
 from annograde.connectors.label_studio import LabelStudioProject
 from annograde.core import ReadOptions
 from support.label_studio import ASTRAY, GOOD, REVIEW_TAB, choices, ours, region

@@ -1,0 +1,134 @@
+"""The one table of annotators, across keywords and regions."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import fmean, median
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from annograde.core import ImageResult
+
+from ._frames import rows_as_table
+from .regions._disputes import find_disputes, objects_of
+from .regions._matching import drawing_annotators
+
+_REGION_COLUMNS = (
+    *("regions", "quality", "quality_low", "quality_high", "flagged_share", "peer"),
+    *("region_agreement", "missed", "extra", "label_disputes"),
+)
+_WORST_FIRST = ("quality", "f1", "agreement")
+_REGULAR_IMAGES = 10
+
+
+class _Tally:
+    """What one annotator drew."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.qualities: defaultdict[int, list[float]] = defaultdict(list)
+        self.peers: list[float] = []
+        self.overlap = 0.0
+
+
+def annotator_table(
+    results: Sequence[ImageResult], keywords: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """A row for each annotator, worst first, joined to `KeywordStudy.annotators` if given.
+
+    Spammers lead, and those with too few images to judge come last. `docs/agreement.md` explains
+    the columns.
+    """
+    images = Counter(work.annotator for result in results for work in result.record.annotations)
+    times: defaultdict[str, list[float]] = defaultdict(list)
+    tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
+    for position, result in enumerate(results):
+        for work in result.record.annotations:
+            if work.seconds is not None:
+                times[work.annotator].append(work.seconds)
+        if result.regions:
+            _add_regions(tallies, position, result)
+            _add_comparisons(tallies, result)
+    rows = [
+        {
+            "annotator": name,
+            "images": images[name],
+            "seconds": float(median(times[name])) if name in times else None,
+            **_region_figures(tallies[name]),
+        }
+        for name in sorted(images)
+    ]
+    table = rows_as_table(rows, ("annotator", "images", "agreement", "seconds", *_REGION_COLUMNS))
+    if keywords is not None:
+        table = table.merge(keywords, on="annotator", how="left")
+    table["agreement"] = table.filter(like="_agreement").mean(axis=1).astype("Float64").round(6)
+    spammer = table.filter(["verdict"]).isin(["spammer"]).any(axis=1)
+    occasional = table["images"] < min(_REGULAR_IMAGES, median(images.values() or [0]))
+    ranks = table.filter(_WORST_FIRST).assign(tier=occasional.astype(int) - 2 * spammer)
+    order = ranks.sort_values(["tier", *ranks.columns[:-1]], kind="stable").index
+    return table.loc[order].reset_index(drop=True)
+
+
+def _add_regions(tallies: defaultdict[str, _Tally], position: int, result: ImageResult) -> None:
+    for region in result.regions:
+        if not region.region.hidden:
+            tally = tallies[region.annotation.annotator]
+            tally.counts["regions"] += 1
+            tally.counts["graded"] += region.grade is not None
+            tally.counts["flagged"] += region.flagged
+            if region.quality is not None:
+                tally.qualities[position].append(region.quality)
+            if "peer" in region.scores:
+                tally.peers.append(region.scores["peer"])
+
+
+def _add_comparisons(tallies: defaultdict[str, _Tally], result: ImageResult) -> None:
+    """Add up each annotator's IoU with every other, over the objects that either drew."""
+    everyone = [work.annotator for work in drawing_annotators(result.record)]
+    if len(everyone) < 2:
+        return
+    for members in objects_of(result):
+        shown = [r.region for r in members.values() if not r.region.hidden]
+        if any(region.scorable for region in shown):
+            for name in everyone:
+                tally = tallies[name]
+                tally.counts["chances"] += len(everyone) - 1 if name in members else len(members)
+                if name in members:
+                    tally.overlap += members[name].scores.get("peer", 0.0) * (len(members) - 1)
+    for name in everyone:
+        tallies[name].counts["compared"] += 1
+    for dispute in find_disputes(result):
+        tallies[dispute.annotator].counts[dispute.kind] += not dispute.region.region.hidden
+
+
+def _region_figures(tally: _Tally) -> dict[str, float]:
+    counts = tally.counts
+    figures: dict[str, float] = {"regions": counts["regions"]}
+    if tally.qualities:
+        figures |= _mean_quality(list(tally.qualities.values()))
+    if counts["graded"]:
+        figures["flagged_share"] = counts["flagged"] / counts["graded"]
+    if tally.peers:
+        figures["peer"] = fmean(tally.peers)
+    if counts["chances"]:
+        figures["region_agreement"] = tally.overlap / counts["chances"]
+    if counts["compared"]:
+        figures |= {kind: counts[kind] for kind in ("missed", "extra")}
+        figures["label_disputes"] = counts["label"]
+    return figures
+
+
+def _mean_quality(by_image: list[list[float]]) -> dict[str, float]:
+    """The mean and its 95% interval. An image's regions err together, so images are the sample."""
+    sums, sizes = np.array([(sum(found), len(found)) for found in by_image]).T
+    mean, count = float(sums.sum() / sizes.sum()), len(by_image)
+    if count < 2:
+        return {"quality": mean}
+    error = np.sqrt(count / (count - 1) * ((sums - mean * sizes) ** 2).sum()) / sizes.sum()
+    reach = float(stdtrit(count - 1, 0.975) * error)
+    return {
+        "quality": mean,
+        "quality_low": max(mean - reach, 0.0),
+        "quality_high": min(mean + reach, 1.0),
+    }

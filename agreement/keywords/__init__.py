@@ -1,0 +1,1 @@
+"""Agreement on keywords: coefficients, consensus, and how reliable each annotator is."""

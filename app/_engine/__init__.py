@@ -1,0 +1,1 @@
+"""The one way through: measure each image, check the dataset, grade."""

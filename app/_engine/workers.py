@@ -1,0 +1,125 @@
+"""The places where jobs run: this process, local worker processes, or a Dask cluster."""
+
+import os
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import contextmanager
+from pickle import PicklingError
+from typing import ClassVar, Protocol
+
+import loky
+
+from annograde.core import InputError, ItemError
+from annograde.scorers import Measurement
+
+from .job import Job, run_job
+from .settings import ScoreSettings
+
+_IDLE_SECONDS = 600
+# Each worker has a core to itself, so its libraries should start no threads.
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
+)
+# glibc would hand each large image's memory back, and fault it in again for the next.
+_KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(400 << 20)}
+
+
+class Workers(Protocol):
+    """Runs jobs for several calling threads at once."""
+
+    count: int
+
+    def run(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
+        """Each job's result. Raises `ItemError` if their image cannot be scored."""
+
+
+@contextmanager
+def open_workers(settings: ScoreSettings) -> Iterator[Workers]:
+    if settings.scheduler:
+        from .cluster import open_cluster
+
+        with open_cluster(settings.scheduler) as cluster:
+            yield cluster
+    elif settings.workers == 0:
+        yield _ThisProcess()
+    else:
+        yield _Processes(settings.workers)
+
+
+class _ThisProcess:
+    """One job at a time, since a user's scorer need not be thread-safe."""
+
+    count = 1
+    _turn = threading.Lock()
+
+    def run(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
+        with self._turn:
+            return [run_job(job) for job in jobs]
+
+
+class _Processes:
+    """Workers that start on the first job and stay warm for the next run.
+
+    loky starts them afresh without importing the caller's main module, so they are safe in
+    notebooks, in scripts without a main guard, and inside servers.
+    """
+
+    _pools: ClassVar[dict[int, Executor]] = {}
+    _choosing = threading.Lock()
+    _alone = threading.Lock()
+
+    def __init__(self, count: int | None) -> None:
+        self.count: int = count or loky.cpu_count()
+
+    def run(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
+        # loky's own reusable pool is one for each thread, and every image has its own thread.
+        with self._choosing:
+            if self.count not in self._pools:
+                self._pools[self.count] = _new_pool(self.count)
+            pool = self._pools[self.count]
+        try:
+            return list(pool.map(run_job, jobs))
+        except PicklingError as error:
+            raise InputError("a scorer cannot be sent to workers; use workers=0") from error
+        except BrokenExecutor:
+            with self._choosing:
+                if self._pools.get(self.count) is pool:
+                    del self._pools[self.count]
+            return self._run_alone(jobs)
+
+    def _run_alone(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
+        """A crash fails every job under way. Running each again alone finds the one to blame."""
+        with self._alone, _new_pool(1) as pool:
+            try:
+                return list(pool.map(run_job, jobs))
+            except BrokenExecutor as error:
+                raise ItemError("scoring this image crashed its worker") from error
+
+
+def _new_pool(count: int) -> Executor:
+    pool: Executor = loky.ProcessPoolExecutor(
+        count,
+        timeout=_IDLE_SECONDS,
+        initializer=_prepare,
+        initargs=(os.getpid(),),
+        env=_ONE_THREAD | _KEEP_MEMORY,
+    )
+    return pool
+
+
+def _prepare(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it, even when it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    warnings.filterwarnings("ignore", module="PIL")
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,146 @@
+"""`annograde.export`."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from annograde._engine.pipeline import problems_of
+from annograde._engine.settings import ScoreSettings
+from annograde._outputs.guard import PathLike
+from annograde._score.result import ScoreResult
+from annograde.connectors import EXPORT_FORMATS, SourceLike, open_source, source_paths
+from annograde.core import Dataset, InputError, Progress, ReadOptions, no_progress
+
+from .filters import Candidate, Filters, Names, as_share, known_names, one_of
+from .folder import check_folder
+from .plan import KEYWORDS, REJECTS, Plan, make_plan
+from .result import ExportResult, exclusions, keyword_tallies, region_tallies
+from .scores import results_for
+from .splitting import Shares, as_shares
+from .writing import manifest_head, rehearse, write
+
+
+def export(
+    source: SourceLike | ScoreResult,
+    *,
+    format: str,  # noqa: A002 (named as the command's option)
+    out: PathLike | None = None,
+    min_quality: float | None = None,
+    keep_top: str | float | None = None,
+    min_agreement: float | None = None,
+    labels: Names = (),
+    annotators: Names = (),
+    without_annotators: Names = (),
+    keep: Callable[[Candidate], object] | None = None,
+    drop: str = "image",
+    choose: str = "best",
+    split: Shares | None = None,
+    seed: int = 0,
+    link: bool = False,
+    dry_run: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = no_progress,
+    **reading: Any,
+) -> ExportResult:
+    """Write a training set with one region for each object, less what the filters reject.
+
+    Args:
+        source: Whatever `score` takes, or its result.
+        format: `coco`, `yolo`, `yolo-seg`, `yolo-obb`, `masks`, `keywords`, or `label-studio`,
+            which writes the rejected images instead, as tasks.
+        out: The folder to write. An earlier export there is replaced; other files are left.
+        min_quality: Reject regions of lower quality.
+        keep_top: Keep only this share of each label, such as `"50%"` or `0.5`.
+        min_agreement: Leave out images whose annotators agree less.
+        labels: Write only these labels, under the ids that they always have.
+        annotators: Use only these annotators' work.
+        without_annotators: Use everybody's work but theirs.
+        keep: Called with each `Candidate`; a false result rejects it.
+        drop: What goes with a rejected region: its `image`, only the `region`, or nothing, the
+            region being marked as one to `ignore`.
+        choose: Of several regions of one object, the `best` or their `consensus`.
+        split: Shares for training, validation and testing, such as `"80/10/10"`.
+        seed: Picks which images go to which split.
+        link: Make hard links to the images, instead of copies.
+        dry_run: Write nothing, and give the same result.
+        workers: As in `score`, like `scheduler`, `progress` and `**reading`.
+
+    Accepted regions, points, lines and crowd regions pass every filter on quality, and `keep`.
+    """
+    name = one_of(format.strip().lower(), EXPORT_FORMATS, "--format")
+    filters = Filters(
+        min_quality, as_share(keep_top), min_agreement, keep=keep, drop=drop, choose=choose
+    )
+    if drop == "ignore" and name not in ("coco", "masks"):
+        raise InputError(f"{name} cannot mark regions to ignore; use coco, or another --drop")
+    shares = None if split is None else as_shares(split)
+    folder = None if out is None else Path(out).expanduser()
+    given = [] if isinstance(source, ScoreResult) else source_paths(source)
+    if folder:
+        check_folder(folder, EXPORT_FORMATS[name].entries, given)
+    elif not dry_run:
+        raise InputError("name the folder to write with --out")
+    if isinstance(source, ScoreResult):
+        if reading:
+            raise InputError(f"give {', '.join(reading)} to score(); its result is already read")
+        dataset, earlier = source.dataset, source
+    else:
+        dataset, earlier = open_source(source, ReadOptions.of(**reading)).pull(progress), None
+    filters = _with_names(filters, dataset, name, labels, annotators, without_annotators)
+    if name == REJECTS and not (filters.by_quality or keep or min_agreement is not None):
+        filters = replace(filters, keep=lambda candidate: candidate.grade in ("good", None))
+    settings = ScoreSettings.of(None, workers, scheduler)
+    images = results_for(dataset, earlier, name, filters, settings, progress)
+    plan = make_plan(dataset, images, name, filters, shares, seed, progress)
+    if folder is None or dry_run:
+        rehearse(plan)
+        return _result(plan, dataset, folder, dry_run=True)
+    result = _result(plan, dataset, folder, dry_run=False)
+    head = manifest_head(filters, given, split=shares, seed=seed, reading=reading)
+    write(plan, result, folder, head, link=link, progress=progress)
+    return result
+
+
+def _with_names(
+    filters: Filters, dataset: Dataset, form: str, labels: Names, only: Names, without: Names
+) -> Filters:
+    """The filters with the labels and annotators that were asked for, if the source has them."""
+    work = [annotation for record in dataset.images for annotation in record.annotations]
+    if labels and form == KEYWORDS:
+        chosen = {
+            step for a in work for s in a.keyword_sets for path in s.keywords for step in path
+        }
+        filters = replace(filters, labels=known_names(labels, sorted(chosen), "--labels"))
+    elif labels:
+        drawn = {region.label for a in work for region in a.regions if region.label}
+        known = sorted(drawn | dataset.classes.keys())
+        filters = replace(filters, labels=known_names(labels, known, "--labels"))
+    if only or without:
+        people = sorted({annotation.annotator for annotation in work})
+        wanted = known_names(only or people, people, "--annotators")
+        unwanted = known_names(without, people, "--without-annotators")
+        filters = replace(filters, annotators=wanted - unwanted)
+    return filters
+
+
+def _result(plan: Plan, dataset: Dataset, out: Path | None, *, dry_run: bool) -> ExportResult:
+    regions = region_tallies(plan.verdicts)
+    samples = plan.chosen.samples
+    return ExportResult(
+        out=out,
+        format=plan.format,
+        dry_run=dry_run,
+        images_kept=len(samples),
+        images_lost=len(plan.verdicts) - len(samples),
+        regions_kept=sum(tally.kept for tally in regions.values()),
+        regions_lost=sum(tally.lost for tally in regions.values()),
+        labels=keyword_tallies(plan.verdicts) if plan.format == KEYWORDS else regions,
+        splits=dict(sorted(Counter(s.split for s in samples if s.split).items())),
+        excluded=[entry for verdict in plan.verdicts for entry in exclusions(verdict, plan.drop)],
+        changes=plan.chosen.changes,  # The writer goes on counting in it.
+        notes=(*dataset.notes, *plan.notes),
+        problems=(*dataset.problems, *problems_of(verdict.image for verdict in plan.verdicts)),
+    )

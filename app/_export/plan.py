@@ -1,0 +1,144 @@
+"""From scored images to all that an export will hold."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+from annograde.connectors import (
+    EXPORT_FORMATS,
+    NAMELESS_CLASS,
+    SPLITS,
+    Sample,
+    TrainingSet,
+)
+from annograde.core import Dataset, ImageResult, Progress, counted
+
+from .filters import Filters
+from .images import ImageFacts, examine
+from .naming import file_names
+from .selection import Verdict, leave_out_undrawn, select
+from .splitting import assign_splits, existing_splits
+from .threads import in_threads
+
+KEYWORDS = "keywords"
+REJECTS = "label-studio"
+
+_YOLO_SHARES = (0.8, 0.2)
+_NO_IMAGE = ImageFacts("", "")
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """`verdicts` cover every image of the source; `facts` follow the samples of `chosen`."""
+
+    format: str
+    drop: str
+    verdicts: Sequence[Verdict]
+    chosen: TrainingSet
+    facts: Sequence[ImageFacts]
+    notes: tuple[str, ...]
+
+
+def make_plan(
+    dataset: Dataset,
+    images: Sequence[ImageResult],
+    name: str,
+    filters: Filters,
+    shares: Sequence[float] | None,
+    seed: int,
+    progress: Progress,
+) -> Plan:
+    """Check the images, select, and give each image its split and its file name."""
+    form = EXPORT_FORMATS[name]
+
+    def checked(image: ImageResult) -> tuple[ImageResult, ImageFacts | None]:
+        if form.image_path(Sample(image, (), "")):
+            return examine(image, common_formats_only=form.by_stem)
+        return image, None
+
+    examined = in_threads(checked, images, "Checking images", progress)
+    facts = [known or _NO_IMAGE for _, known in examined]
+    region_filters = replace(filters, labels=None) if name == KEYWORDS else filters
+    verdicts = select([image for image, _ in examined], region_filters, form)
+    if name not in (KEYWORDS, REJECTS):
+        leave_out_undrawn(verdicts)
+    for verdict in verdicts:
+        _adjust(verdict, name)
+    splits = _splits(dataset, name, shares, seed)
+    written = [at for at, verdict in enumerate(verdicts) if not verdict.left_out]
+    names = [""] * len(verdicts)
+    for split in {splits[at] for at in written}:
+        members = [at for at in written if splits[at] == split]
+        wanted = [(verdicts[at].image.record.name, facts[at].suffix) for at in members]
+        for at, file_name in zip(members, file_names(wanted, by_stem=form.by_stem), strict=True):
+            names[at] = file_name
+    samples = [
+        Sample(verdicts[at].image, verdicts[at].regions(filters.drop), names[at], splits[at])
+        for at in written
+    ]
+    rewritten = Counter(why for at in written if (why := facts[at].rewrite))
+    return Plan(
+        name,
+        filters.drop,
+        verdicts,
+        TrainingSet(samples, _classes(dataset, form.first_class), rewritten),
+        [facts[at] for at in written],
+        tuple(_notes(name, dataset, samples, splits, filters, shares)),
+    )
+
+
+def _adjust(verdict: Verdict, name: str) -> None:
+    """A keyword table needs keywords, and Label Studio is sent what the others leave out."""
+    if name == KEYWORDS and not verdict.image.consensus:
+        verdict.left_out = verdict.left_out or "no keywords"
+    if name == REJECTS:
+        verdict.left_out = None if verdict.rejected else verdict.left_out or "passed the filter"
+        verdict.faults, verdict.passed_over = {}, []
+
+
+def _splits(
+    dataset: Dataset, name: str, shares: Sequence[float] | None, seed: int
+) -> list[str | None]:
+    """YOLO cannot be trained on without a validation set, so it gets one unasked."""
+    existing = set(existing_splits(dataset.images)) - {None}
+    is_yolo = name.startswith("yolo")
+    if name == REJECTS or not (shares or is_yolo or len(existing) > 1):
+        return [None] * len(dataset.images)
+    if not shares and existing:
+        only = existing.pop() if len(existing) == 1 else SPLITS[0]
+        return [split or only for split in existing_splits(dataset.images)]
+    return assign_splits(dataset.images, shares or _YOLO_SHARES, seed)
+
+
+def _classes(dataset: Dataset, first: int | None) -> dict[str, int]:
+    """The source's class ids, then one for each undeclared label. No filter has a say in them."""
+    drawn = {region.label for record in dataset.images for _, region in record.regions()}
+    labels = {NAMELESS_CLASS} if drawn == {None} else {label for label in drawn if label}
+    undeclared = sorted(labels - dataset.classes.keys())
+    free = count(max(dataset.classes.values(), default=0) + 1)
+    classes = {**dataset.classes, **dict(zip(undeclared, free, strict=False))}
+    if first is None:
+        return classes
+    return {label: n for n, label in enumerate(sorted(classes, key=classes.__getitem__), first)}
+
+
+def _notes(
+    name: str,
+    dataset: Dataset,
+    samples: Sequence[Sample],
+    splits: Sequence[str | None],
+    filters: Filters,
+    shares: Sequence[float] | None,
+) -> Iterator[str]:
+    if shares and len(set(existing_splits(dataset.images)) - {None}) > 1:
+        yield "the source's splits were kept; --split applies only to images that have none"
+    if not samples:
+        yield "no image is left to write"
+    elif emptied := set(splits) - {sample.split for sample in samples} - {None}:
+        yield f"no image is left in: {', '.join(sorted(map(str, emptied)))}"
+    if name.startswith("yolo") and "val" not in splits:
+        yield "data.yaml has no val split, which training needs; --split 80/20 makes one"
+    alone = sum("agreement" not in sample.image.fields for sample in samples)
+    if filters.min_agreement is not None and alone:
+        yield f"--min-agreement lets {counted(alone, 'image')} pass that had only one annotator"

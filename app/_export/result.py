@@ -1,0 +1,146 @@
+"""What `annograde.export` returns."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from annograde.connectors import NAMELESS_CLASS
+from annograde.core import Invalid, Problem, counted, keyword_text
+
+from .filters import Candidate
+from .selection import Verdict
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Tally(NamedTuple):
+    """How many of a label's objects, or of a keyword's images, were written and lost."""
+
+    kept: int
+    lost: int
+
+
+class Exclusion(NamedTuple):
+    """An image, or with `region_id` a region, that was not written as drawn, and why."""
+
+    image: str
+    reason: str
+    region_id: str | None = None
+    annotator: str | None = None
+    label: str | None = None
+    quality: float | None = None
+    detail: str | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class ExportResult:
+    """What an export wrote, or in a dry run would write, and what it lost.
+
+    Regions are counted once for each object. `splits` counts the images written, and `changes`
+    what the format made us alter. For `label-studio`, kept means sent back.
+    """
+
+    out: Path | None
+    format: str
+    dry_run: bool
+    images_kept: int
+    images_lost: int
+    regions_kept: int
+    regions_lost: int
+    labels: Mapping[str, Tally]
+    splits: Mapping[str, int]
+    excluded: Sequence[Exclusion]
+    changes: Mapping[str, int]
+    notes: tuple[str, ...]
+    problems: tuple[Problem, ...]
+
+    def __repr__(self) -> str:
+        return (
+            f"ExportResult(format={self.format!r}, images_kept={self.images_kept}, "
+            f"images_lost={self.images_lost}, regions_kept={self.regions_kept}, "
+            f"regions_lost={self.regions_lost})"
+        )
+
+    def summary(self) -> str:
+        """One sentence on what was written."""
+        images = f"{self.images_kept:,} of {counted(self.images_kept + self.images_lost, 'image')}"
+        objects = self.regions_kept + self.regions_lost
+        regions = f" and {self.regions_kept:,} of {counted(objects, 'region')}" if objects else ""
+        splits = ", ".join(f"{count:,} {name}" for name, count in self.splits.items())
+        where = f" to {self.out}" if self.out else ""
+        return (
+            f"{'Would write' if self.dry_run else 'Wrote'} {images}{regions} as {self.format}"
+            f"{where}{f' ({splits})' if splits else ''}."
+        )
+
+    @cached_property
+    def by_label(self) -> pd.DataFrame:
+        """A row for each label: `label`, `kept`, `lost`."""
+        import pandas as pd
+
+        rows = [(label, *tally) for label, tally in self.labels.items()]
+        return pd.DataFrame(rows, columns=["label", *Tally._fields])
+
+    @cached_property
+    def exclusions(self) -> pd.DataFrame:
+        """`excluded` as a table."""
+        import pandas as pd
+
+        return pd.DataFrame(list(self.excluded), columns=list(Exclusion._fields)).convert_dtypes()
+
+
+def exclusions(verdict: Verdict, drop: str) -> Iterator[Exclusion]:
+    """An entry for the image if it is left out, and for each region that is."""
+    name = verdict.image.record.name
+    if verdict.left_out:
+        yield Exclusion(name, verdict.left_out, detail=verdict.image.failure)
+    marked = ", marked to ignore" if drop == "ignore" and not verdict.left_out else ""
+    for at, member in enumerate(verdict.objects):
+        if at in verdict.faults:
+            yield _of_region(member, verdict.faults[at] + marked)
+        elif verdict.left_out:
+            yield _of_region(member, "its image is left out")
+    for member, why in (*verdict.unwritable, *verdict.passed_over):
+        yield _of_region(member, why)
+
+
+def _of_region(member: Candidate, why: str) -> Exclusion:
+    shape = member.region.shape
+    detail = shape.why if isinstance(shape, Invalid) else member.reason
+    return Exclusion(
+        member.image, why, member.region_id, member.annotator, member.label, member.quality, detail
+    )
+
+
+def region_tallies(verdicts: Sequence[Verdict]) -> dict[str, Tally]:
+    """Each label's objects."""
+    fates: Counter[tuple[str, bool]] = Counter()
+    for verdict in verdicts:
+        for at, member in enumerate(verdict.objects):
+            fates[
+                member.label or NAMELESS_CLASS, not (verdict.left_out or at in verdict.faults)
+            ] += 1
+        fates.update((member.label or NAMELESS_CLASS, False) for member, _ in verdict.unwritable)
+    return _tallies(fates)
+
+
+def keyword_tallies(verdicts: Sequence[Verdict]) -> dict[str, Tally]:
+    """Each keyword's images."""
+    return _tallies(
+        Counter(
+            (keyword_text(keyword), not verdict.left_out)
+            for verdict in verdicts
+            for winners in verdict.image.consensus.values()
+            for keyword in winners
+        )
+    )
+
+
+def _tallies(fates: Counter[tuple[str, bool]]) -> dict[str, Tally]:
+    return {label: Tally(fates[label, True], fates[label, False]) for label, _ in sorted(fates)}

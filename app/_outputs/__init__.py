@@ -1,0 +1,1 @@
+"""Where results may be written, and writing them."""
