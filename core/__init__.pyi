@@ -8,6 +8,8 @@ from ._errors import Problem as Problem
 from ._errors import ServerError as ServerError
 from ._files import cache_folder as cache_folder
 from ._files import written_whole as written_whole
+from ._findings import Finding as Finding
+from ._findings import Place as Place
 from ._images import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from ._images import ImageHeader as ImageHeader
 from ._images import Pixels as Pixels
@@ -38,7 +40,6 @@ from ._records import Method as Method
 from ._records import Region as Region
 from ._records import Scalar as Scalar
 from ._records import keyword_text as keyword_text
-from ._results import Grade as Grade
 from ._results import ImageResult as ImageResult
 from ._results import RegionResult as RegionResult
 from ._runs import decode_runs as decode_runs
@@ -70,5 +71,19 @@ from ._text import one_line as one_line
 from ._text import spreadsheet_safe as spreadsheet_safe
 from ._tracing import covered_pixels as covered_pixels
 from ._tracing import traced as traced
+from ._vocabulary import AGREEMENT_FIELDS as AGREEMENT_FIELDS
+from ._vocabulary import CHECK as CHECK
+from ._vocabulary import FLAGGED_FROM as FLAGGED_FROM
+from ._vocabulary import FLAGGED_GRADES as FLAGGED_GRADES
+from ._vocabulary import GOOD as GOOD
+from ._vocabulary import GRADES as GRADES
+from ._vocabulary import IMAGE_FIELDS as IMAGE_FIELDS
+from ._vocabulary import KINDS as KINDS
+from ._vocabulary import LISTED_FROM as LISTED_FROM
+from ._vocabulary import POOR as POOR
+from ._vocabulary import POOR_FROM as POOR_FROM
+from ._vocabulary import QUALITY_FIELDS as QUALITY_FIELDS
+from ._vocabulary import Grade as Grade
+from ._vocabulary import Kind as Kind
 from ._window import Window as Window
 from ._window import snapped as snapped

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
+from ._findings import Finding
 from ._records import Annotation, ImageRecord, Keyword, Region
 from ._shapes import Area
-
-Grade = Literal["good", "check", "poor"]
+from ._vocabulary import FLAGGED_GRADES, Grade
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +15,8 @@ class RegionResult:
 
     Regions of one object share an `object_index` within their image, and `best` marks the one
     that export would write. `suggestion` is where we think a flagged region should be.
-    `errors` say why it could not be scored, or which scorers failed on it.
+    `errors` say why it could not be scored, or which scorers failed on it, and `unusable` why its
+    shape cannot be used. `findings` has at most one of each kind, the one behind `reason` first.
     """
 
     annotation: Annotation
@@ -28,10 +28,17 @@ class RegionResult:
     best: bool = True
     suggestion: Area | None = None
     errors: tuple[str, ...] = ()
+    unusable: str | None = None
+    findings: tuple[Finding, ...] = ()
 
     @property
     def quality(self) -> float | None:
         return self.scores.get("quality")
+
+    @property
+    def worth(self) -> float | None:
+        """What it counts for in a mean or a minimum: its quality, or 0 if it is unusable."""
+        return 0.0 if self.unusable and self.grade else self.quality
 
     @property
     def scored(self) -> bool:
@@ -41,7 +48,7 @@ class RegionResult:
     @property
     def flagged(self) -> bool:
         """Graded below `good`, and not accepted by a reviewer."""
-        return self.grade in ("check", "poor") and not self.region.accepted
+        return self.grade in FLAGGED_GRADES and not self.region.accepted
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +59,8 @@ class ImageResult:
     why not. `fields` are the per-image figures, named without their prefix: `quality_min`,
     `quality_mean`, `flagged`, `agreement`, `invalid_share`. `consensus` gives each question's
     winning keywords with their confidence, and `pairs` each two annotators' matched IoU.
+    `findings` are those on the image that have no region. Copies of one picture share an
+    `original`: the position of the first among them. Any other image has none.
     """
 
     record: ImageRecord
@@ -60,3 +69,5 @@ class ImageResult:
     consensus: Mapping[str, Mapping[Keyword, float]] = field(default_factory=dict)
     failure: str | None = None
     pairs: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+    original: int | None = None

@@ -17,12 +17,18 @@ class Dispute:
     "missed": at least half of the image's annotators drew the object, and this one did not.
     "extra": this one drew it, and more than half did not.
     "label": this one's label is not the commonest, or is tied for that.
+
+    `allies` is how many did as this one, this one included, and `opponents` how many did
+    otherwise. Under "label", they are those who gave `other_label`, the commonest other one.
     """
 
     kind: Literal["missed", "extra", "label"]
     annotator: str
     region: RegionResult
     detail: str
+    allies: int
+    opponents: int
+    other_label: str | None = None
 
 
 def objects_of(result: ImageResult) -> list[dict[str, RegionResult]]:
@@ -42,14 +48,25 @@ def find_disputes(result: ImageResult) -> Iterator[Dispute]:
     everyone = [work.annotator for work in drawing_annotators(result.record)]
     for members in objects_of(result):
         best = max(members.values(), key=lambda region: region.best)
-        drawn = f"drawn by {len(members)} of {len(everyone)}"
-        if 2 * len(members) >= len(everyone):
-            yield from (Dispute("missed", n, best, drawn) for n in everyone if n not in members)
+        absent = [name for name in everyone if name not in members]
+        drawn = f"drawn by {len(members)} of {len(members) + len(absent)}"
+        if len(members) >= len(absent):
+            for name in absent:
+                yield Dispute("missed", name, best, drawn, len(absent), len(members))
         else:
-            yield from (Dispute("extra", name, region, drawn) for name, region in members.items())
-        labels = Counter(region.region.label for region in members.values()).most_common()
-        if len(labels) > 1:
-            detail = ", ".join(f"{label or 'no label'} ({count})" for label, count in labels)
             for name, region in members.items():
-                if region.region.label != labels[0][0] or labels[0][1] == labels[1][1]:
-                    yield Dispute("label", name, region, detail)
+                yield Dispute("extra", name, region, drawn, len(members), len(absent))
+        yield from _label_disputes(members)
+
+
+def _label_disputes(members: dict[str, RegionResult]) -> Iterator[Dispute]:
+    votes = Counter(region.region.label for region in members.values())
+    if len(votes) < 2:
+        return
+    ranked = votes.most_common()
+    detail = ", ".join(f"{label or 'no label'} ({count})" for label, count in ranked)
+    for name, region in members.items():
+        own = region.region.label
+        other, count = ranked[own == ranked[0][0]]
+        if count >= votes[own]:
+            yield Dispute("label", name, region, detail, votes[own], count, other)
