@@ -7,7 +7,7 @@ from typing import Any
 
 import annograde
 from annograde._evaluate.pairing import pair_images
-from annograde._outputs.guard import PathLike, output_path
+from annograde._outputs.guard import Outputs, PathLike
 from annograde.agreement import KeywordSettings, compare_regions
 from annograde.connectors import SourceLike, open_source, writable
 from annograde.connectors.tables import DEFAULT_QUESTION, read_gold, read_synonyms, read_vocabulary
@@ -64,16 +64,19 @@ def agree(
     """
     if expert is not None and gold is not None:
         raise InputError("give either --expert or --gold, not both")
+    lists = tuple(Path(path).expanduser() for path in (gold, vocabulary, synonyms) if path)
+    outputs = Outputs(source, lists)
+    folder = None if out is None else _out_folder(Path(out).expanduser(), outputs)
+    report_path = outputs.report(report) if report else None
     options = ReadOptions.of(**reading)
-    inputs = (source, *(path for path in (gold, vocabulary, synonyms) if path))
-    folder, report_path = _out_folder(out, inputs), output_path(report, *inputs)
-    opened = open_source(source, options)
+    opened = open_source(source, replace(options, passed_over=(*options.passed_over, *lists)))
     target = writable(opened) if push else None
     with collector_paused():
         truth = read_gold(Path(gold).expanduser(), options) if gold else Dataset(())
         listed = read_vocabulary(Path(vocabulary).expanduser()) if vocabulary else {}
         merges = read_synonyms(Path(synonyms).expanduser()) if synonyms else {}
         pulled = opened.pull(progress)
+        outputs.protect(pulled)
         dataset = _without_hasty(pulled, min_seconds, expert) if min_seconds else pulled
         dataset = replace(dataset, problems=dataset.problems + truth.problems)
         settings = KeywordSettings(expert, _gold_answers(truth, dataset), listed, merges)
@@ -96,14 +99,11 @@ def agree(
     return result
 
 
-def _out_folder(out: PathLike | None, inputs: tuple[SourceLike, ...]) -> Path | None:
-    if out is None:
-        return None
-    folder = Path(out).expanduser()
-    if folder.exists() and not folder.is_dir():
+def _out_folder(folder: Path, outputs: Outputs) -> Path:
+    if folder.is_file():
         raise InputError(f"{folder}: is a file; --out names a folder for the tables")
     for name in (SUMMARY_FILE, *TABLE_FILES):
-        output_path(folder / name, *inputs)
+        outputs.file(folder / name)
     return folder
 
 

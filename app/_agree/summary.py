@@ -65,10 +65,11 @@ def write_results(result: AgreeResult, folder: Path) -> None:
     """Write every file, even one with no rows, so that none is left from an earlier run."""
     summary = orjson.dumps(result.summary, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
     tables = {name: getattr(result, attribute) for name, attribute in TABLE_FILES.items()}
-    for name, table in tables.items():
-        write_table(table, folder / name)
+    # The tables are known as ours by the summary beside them, so it comes first.
     with written_whole(folder / SUMMARY_FILE) as draft:
         draft.write_bytes(summary)
+    for name, table in tables.items():
+        write_table(table, folder / name)
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:

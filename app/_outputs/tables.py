@@ -1,5 +1,6 @@
 """Writing tables as CSV, JSON or Parquet."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SUFFIXES = (".csv", ".json", ".parquet")
+_DECISION = "decision"
+_JSON_DECISION = re.compile(rb'"decision":\s*"[^"]')
 
 
 def check_table_path(path: Path) -> None:
@@ -28,6 +31,25 @@ def write_table(frame: "pd.DataFrame", path: Path) -> None:
                 frame.to_json(draft, orient="records", indent=1, force_ascii=False)
             case _:
                 _without_formulas(frame).to_csv(draft, index=False)
+
+
+def holds_decisions(path: Path) -> bool:
+    """Whether a result of ours has a `decision` column in which somebody has written."""
+    match path.suffix.lower():
+        case ".parquet":
+            from pyarrow import parquet
+
+            cells = parquet.ParquetFile(path).read([_DECISION]).to_pydict().get(_DECISION, ())
+            return any(cells)
+        case ".json":
+            return bool(_JSON_DECISION.search(path.read_bytes()))
+        case ".csv":
+            from annograde.connectors.tables import read_rows
+
+            table = read_rows(path, names=[_DECISION])
+            columns = [at for at, name in enumerate(table.header) if name == _DECISION]
+            return any(cells[at] for at in columns for _, cells in table.rows)
+    return False
 
 
 def _without_formulas(frame: "pd.DataFrame") -> "pd.DataFrame":

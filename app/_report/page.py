@@ -10,7 +10,7 @@ import pandas as pd
 
 from annograde._agree.result import AgreeResult
 from annograde._export.thresholds import kept_by_threshold
-from annograde._outputs.guard import PathLike
+from annograde._outputs.guard import Outputs, PathLike
 from annograde._score.result import ScoreResult
 from annograde.core import Problem, collector_paused, counted, written_whole
 
@@ -30,6 +30,7 @@ _MOST_GROUPS = 4
 @collector_paused()
 def write_report(result: ScoreResult | AgreeResult, path: PathLike) -> None:
     """Write one self-contained HTML page of what `score` or `agree` found."""
+    target = Outputs().report(path)
     if isinstance(result, ScoreResult):
         sentences = region_sentences(result) + agreement_sentences(result.agreement)
         content = _agreement_part(result.agreement) | _region_part(result)
@@ -37,7 +38,7 @@ def write_report(result: ScoreResult | AgreeResult, path: PathLike) -> None:
         sentences, content = agreement_sentences(result), _agreement_part(result)
     page = _environment().get_template("page.html")
     html = page.render(sentences=sentences, problems=_table(_failures(result.problems)), **content)
-    with written_whole(Path(path).expanduser()) as draft:
+    with written_whole(target) as draft:
         draft.write_text(html, encoding="utf-8", errors="replace")
 
 

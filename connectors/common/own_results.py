@@ -28,17 +28,19 @@ _BESIDE_SUMMARY = {
     "spellings.csv": "variant keyword variant_count",
     "disputes.csv": "image kind annotator region_id",
 }
+_REPORT_TITLE = b"<title>Annotation quality report</title>"
+_NO_ROWS = b"[\n\n]"
 _HEAD_BYTES = 8192
 _KEY = re.compile(rb'^\s*"(\w+)":', re.MULTILINE)
 
 
 def is_own_result(path: Path) -> bool:
-    """Whether a CSV or JSON file is a table or summary of `score`, `agree` or `evaluate`."""
+    """Whether a file is a table, summary or report of `score`, `agree` or `evaluate`."""
     head = _head(path)
-    is_json = head.startswith((b"[", b"{"))
-    words = _KEY.findall(head) if is_json else re.findall(rb"\w+", head.partition(b"\n")[0])
-    names = b" ".join([*words, b""]).decode()
-    if any(names.startswith(f"{start} ") for start in _ANYWHERE):
+    if head.lstrip().startswith(b"<"):
+        return _REPORT_TITLE in head
+    names = " ".join([*_first_names(path, head), ""])
+    if head == _NO_ROWS or any(names.startswith(f"{start} ") for start in _ANYWHERE):
         return True
     start = _BESIDE_SUMMARY.get(path.name)
     return bool(start) and names.startswith(f"{start} ") and is_own_result(path.with_name(_SUMMARY))
@@ -47,6 +49,17 @@ def is_own_result(path: Path) -> bool:
 def is_own_manifest(path: Path) -> bool:
     """Whether a file is the manifest of one of our exports."""
     return f'"tool": "{TOOL}"'.encode() in _head(path)[:64]
+
+
+def _first_names(path: Path, head: bytes) -> list[str]:
+    if head.startswith(b"PAR1"):
+        from pyarrow import parquet
+
+        with suppress(OSError, ValueError):
+            return list(parquet.read_schema(path).names)
+    is_json = head.startswith((b"[", b"{"))
+    words = _KEY.findall(head) if is_json else re.findall(rb"\w+", head.partition(b"\n")[0])
+    return [word.decode() for word in words]
 
 
 def _head(path: Path) -> bytes:
