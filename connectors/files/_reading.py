@@ -165,4 +165,4 @@ def _read_table(path: Path, options: ReadOptions) -> ReadFile:
         if label_studio.is_csv_export(table.header):
             rows = [list(table.header), *(cells for _, cells in table.rows)]
             return ReadFile("label-studio", path, label_studio.read_csv_export(rows, path, options))
-    return ReadFile("csv", path, tables.read_keyword_table(path, options))
+    return ReadFile("csv", path, tables.read_table(path, options))

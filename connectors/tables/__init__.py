@@ -1,4 +1,4 @@
-"""CSV and TSV files: keyword tables, and the gold, vocabulary and synonyms files beside them."""
+"""Tables and workbooks: keywords, boxes and crowd batches, and the word lists beside them."""
 
 import lazy_loader
 

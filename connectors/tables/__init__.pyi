@@ -1,6 +1,9 @@
-from ._keywords import read_gold as read_gold
-from ._keywords import read_keyword_table as read_keyword_table
+from ._columns import NotAnnotationsError as NotAnnotationsError
+from ._headers import PROSE as PROSE
 from ._layouts import DEFAULT_QUESTION as DEFAULT_QUESTION
+from ._read import read_gold as read_gold
+from ._read import read_table as read_table
+from ._rows import TABLE_SUFFIXES as TABLE_SUFFIXES
 from ._rows import Table as Table
 from ._rows import column_key as column_key
 from ._rows import read_rows as read_rows

@@ -1,11 +1,16 @@
-"""The keywords in a cell."""
+"""What a cell holds: keywords, a number, or nothing."""
 
 import ast
+import math
 import re
 import unicodedata
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
 
 from annograde.core import Keyword
+
+MISSING = frozenset({"NA", "#N/A", "NaN", "nan", "NULL", "<NA>"})
+"""What R, pandas, databases and spreadsheets write where there is no value."""
 
 _MOST_LIST_CHARACTERS = 20_000
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
@@ -19,6 +24,37 @@ def plain(cell: str) -> str:
     if whole := _WHOLE_NUMBER.fullmatch(cell):
         return whole[1]
     return unicodedata.normalize("NFC", cell[1:] if _GUARDED_FORMULA.match(cell) else cell)
+
+
+def as_number(cell: str) -> float:
+    """A cell's number, with a decimal point or comma, or NaN."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
+def as_names(cells: Sequence[str]) -> Sequence[str]:
+    """The cells as `plain` gives them, and empty where they are missing."""
+    return _respelled(cells, {cell: "" if cell in MISSING else plain(cell) for cell in set(cells)})
+
+
+def in_one_spelling(cells: Sequence[str]) -> Sequence[str]:
+    """The cells, with names that differ only as typing does in their commonest spelling."""
+    commonest: dict[str, str] = {}
+    counts = Counter(cells).most_common()
+    spelling = {cell: commonest.setdefault(_caseless(cell), plain(cell)) for cell, _ in counts}
+    return _respelled(cells, spelling)
+
+
+def _caseless(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", plain(name)).casefold().split()).rstrip(".")
+
+
+def _respelled(cells: Sequence[str], spelling: dict[str, str]) -> Sequence[str]:
+    if all(map(str.__eq__, spelling, spelling.values())):
+        return cells
+    return list(map(spelling.__getitem__, cells))
 
 
 def as_keyword(text: str) -> Keyword:

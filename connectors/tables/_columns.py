@@ -1,4 +1,4 @@
-"""A table held by columns, and the headers that people give them."""
+"""A table held by columns, which readers take from it one by one."""
 
 import sys
 from array import array
@@ -8,35 +8,21 @@ from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 
-from annograde.core import InputError, Problem
+from annograde.connectors.common.names import suffix_of
+from annograde.core import IMAGE_SUFFIXES, Dataset, ImageRecord, InputError, Problem
 
+from ._cells import plain
 from ._rows import Row, column_key, read_rows, tidy_rows
 
-# Each list is in order of preference, and in the form that `column_key` gives.
-IMAGE = (
-    *("image", "imagename", "imagefile", "imagepath", "filename", "file", "filepath", "path"),
-    *("imageurl", "url", "img", "photo", "picture", "imageid", "imgid", "item", "itemid", "task"),
-    *("taskid", "sample", "sampleid", "subject", "subjectid", "unit", "unitid", "id", "question"),
-)
-ANNOTATOR = (
-    *("annotator", "annotatorname", "annotatorid", "worker", "workerid", "rater", "raterid"),
-    *("coder", "coderid", "labeler", "labelerid", "labeller", "labellerid", "user", "username"),
-    *("userid", "completedby", "judge", "reviewer", "performer", "participant", "author"),
-)
-PLURAL = ("keywords", "labels", "tags", "classes", "categories", "choices", "answers")
-KEYWORD = (
-    *("keyword", "label", "tag", "class", "category", "choice", "answer"),
-    *(*PLURAL, "annotation", "response", "rating", "classname", "term"),
-)
-GOLD = ("gold", "goldlabel", "truth", "groundtruth", "truelabel")
-QUESTION = ("question", "questionid", "fromname")
-METHOD = ("method", "annotationmethod")
-SECONDS = (
-    *("seconds", "secs", "leadtime", "duration", "durations", "durationseconds", "timetaken"),
-    *("timespent", "times", "timeseconds", "worktimeinseconds", "time"),
-)
+INDEX = "Unnamed: 0"
+"""A first column without a header, as pandas calls it. pandas and R write their row names there."""
 
+_MOST_SHOWN = 20
 _CHUNK_ROWS = 2_000
+
+
+class NotAnnotationsError(InputError):
+    """A table that holds no annotations. Within a folder, it is passed over."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +34,7 @@ class Columns:
     cells: dict[str, list[str]]
     lines: MutableSequence[int]
     problems: list[Problem]
+    notes: list[str]
 
     def find(self, names: Iterable[str]) -> str | None:
         """The header of the first of these columns that remains."""
@@ -64,18 +51,50 @@ class Columns:
     def take(self, header: str | None) -> list[str] | None:
         return None if header is None else self.cells.pop(header)
 
-    def refusal(self, why: str) -> InputError:
-        shown = ", ".join(name[:40] for name in self.header[:20] if name)
-        return InputError(f"{self.path}: {why} (the header has: {shown})")
+    def chosen(self, name: str | None, option: str, usual: Iterable[str]) -> str | None:
+        """The header of the column that the user named, or else of the first usual one."""
+        return self.named(name, option) if name else self.find(usual)
+
+    def holds_images(self, header: str) -> bool:
+        """Whether a column's first cells are names or addresses of image files."""
+        first = list(islice(filter(None, self.cells[header]), _MOST_SHOWN))
+        return 2 * sum(map(is_image_name, first)) > len(first)
+
+    def note(self, text: str) -> None:
+        self.notes.append(f"{self.path.name}: {text}")
+
+    def problem(self, row: int, why: str) -> None:
+        self.problems.append(Problem(f"{self.path}: line {self.lines[row]}", why))
+
+    def refusal(self, why: str, kind: type[InputError] = InputError) -> InputError:
+        return kind(f"{self.path}: {why} (the header has: {shown(filter(None, self.header))})")
+
+    def dataset(self, records: Iterable[ImageRecord]) -> Dataset:
+        """The records, with all that came up while the table was read."""
+        problems, notes = tuple(dict.fromkeys(self.problems)), tuple(self.notes)
+        return Dataset(tuple(records), problems=problems, notes=notes, files=(self.path,))
+
+
+def shown(headers: Iterable[str]) -> str:
+    """Headers for a message, which stays one line."""
+    names = [name[:60] for name in headers]
+    more = f" and {len(names) - _MOST_SHOWN:,} more" if len(names) > _MOST_SHOWN else ""
+    return ", ".join(names[:_MOST_SHOWN]) + more
+
+
+def is_image_name(cell: str) -> bool:
+    """Whether a cell is the name or address of an image file."""
+    return suffix_of(cell.partition("?")[0]) in IMAGE_SUFFIXES
 
 
 def read_columns(path: Path, names: Iterable[str]) -> Columns:
     """Read a whole table. A row with more cells than the header is a problem, and is left out."""
     table = read_rows(path, names=tuple(names))
     header = table.header
-    named = {name: header.index(name) for name in header if name}
-    columns = Columns(path, header, {name: [] for name in named}, array("q"), [])
-    if twice := next((n for at, n in enumerate(header) if n and named[n] != at), None):
+    called = [plain(name) or f"Unnamed: {at}" for at, name in enumerate(header)]
+    named = {name: at for at, name in enumerate(called)}
+    columns = Columns(path, header, {name: [] for name in named}, array("q"), [], [*table.notes])
+    if twice := next((name for at, name in enumerate(called) if named[name] != at), None):
         raise columns.refusal(f"two columns are named '{twice}'")
     while chunk := list(islice(table.raw_rows, _CHUNK_ROWS)):
         lines, cells = _transposed(chunk)
@@ -85,6 +104,9 @@ def read_columns(path: Path, names: Iterable[str]) -> Columns:
         columns.lines.extend(lines)
         for name, at in named.items() if cells else ():
             columns.cells[name] += cells[at]
+    for name, at in named.items():
+        if not header[at] and not any(columns.cells[name]):
+            del columns.cells[name]
     return columns
 
 

@@ -1,19 +1,26 @@
-"""The one reader of delimited text, as people and spreadsheets save it."""
+"""The one reader of tables, as people and spreadsheets save them."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
+from annograde.connectors.common.text import Text, read_text
 from annograde.core import InputError
+
+from ._workbooks import WORKBOOK_SUFFIXES, read_sheets
 
 Row = tuple[int, list[str]]
 """A line number, from 1, and the cells of the row that ends there."""
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", *WORKBOOK_SUFFIXES)
+
+MAX_TABLE_BYTES = 1 << 30
 MAX_CELL_CHARACTERS = 1 << 27
 _SEPARATORS = ",\t;|"
 _SAMPLE_ROWS = 60
@@ -27,6 +34,7 @@ class Table:
     path: Path
     header: tuple[str, ...]
     raw_rows: Iterator[Row]
+    notes: tuple[str, ...] = ()
 
     @property
     def rows(self) -> Iterator[Row]:
@@ -44,40 +52,60 @@ def column_key(name: str) -> str:
 
 
 def read_rows(path: Path, *, names: Collection[str] = ()) -> Table:
-    """Open a UTF-8 table, whatever its separator and whatever stands above its header.
+    """Open a table or workbook, whatever its separator and whatever stands above its header.
 
-    The header is the first row that fills the columns in common use; a row with one of `names`
-    goes before others. Raises `InputError`, also while the rows are read.
+    The header is the first row that fills the columns in common use; a row, or a sheet, with one
+    of `names` goes before others. Raises `InputError`, also while the rows are read.
     """
-    rows = raw_rows(path)
+    keys = {column_key(name) for name in names}
+    sheets, notes = raw_sheets(path)
+    tables = {name: table for name, rows in sheets.items() if (table := _table(path, rows, keys))}
+    if not tables:
+        raise InputError(f"{path}: the file is empty")
+    main = min(tables.values(), key=lambda table: keys.isdisjoint(map(column_key, table.header)))
+    alike = {name: table for name, table in tables.items() if table.header == main.header}
+    if others := [name for name in tables if name not in alike]:
+        notes += (f"{path.name}: passed over sheets with other columns: {', '.join(others)}",)
+    if len(alike) == 1:
+        return replace(main, notes=notes)
+    rows = ((line, [*cells, name]) for name, table in alike.items() for line, cells in table.rows)
+    return Table(path, (*main.header, "sheet"), rows, notes)
+
+
+def raw_sheets(path: Path) -> tuple[dict[str, Iterator[Row]], tuple[str, ...]]:
+    """Every row as it stands, by sheet, and notes on the encoding. A text file is one sheet."""
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        return {name: enumerate(rows, 1) for name, rows in read_sheets(path).items()}, ()
+    text = read_text(path, MAX_TABLE_BYTES)
+    return {"": _delimited(text)}, text.notes
+
+
+def _table(path: Path, rows: Iterator[Row], keys: set[str]) -> Table | None:
     sample = list(islice(tidy_rows(rows), _SAMPLE_ROWS))
     if not sample:
-        raise InputError(f"{path}: the file is empty")
-    start = _header_position([cells for _, cells in sample], {column_key(name) for name in names})
+        return None
+    start = _header_position([cells for _, cells in sample], keys)
     return Table(path, tuple(sample[start][1]), chain(sample[start + 1 :], rows))
 
 
-def raw_rows(path: Path) -> Iterator[Row]:
-    """Every row as it stands."""
+def _delimited(text: Text) -> Iterator[Row]:
     csv.field_size_limit(MAX_CELL_CHARACTERS)
+    # `StringIO` would hold four bytes a character.
+    lines = io.TextIOWrapper(io.BytesIO(text.content.encode()), "utf-8", newline="")
+    sample = list(islice(lines, _SAMPLE_ROWS))
+    separator = max(_SEPARATORS, key=lambda separator: _evidence(sample, separator))
+    reader = csv.reader(
+        chain(sample, lines), delimiter=separator, skipinitialspace=True, strict=True
+    )
     line = 0
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            sample = list(islice(file, _SAMPLE_ROWS))
-            separator = max(_SEPARATORS, key=lambda separator: _evidence(sample, separator))
-            reader = csv.reader(
-                chain(sample, file), delimiter=separator, skipinitialspace=True, strict=True
-            )
-            for cells in reader:
-                yield (line := reader.line_num), cells
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: the text is not UTF-8; save it as 'CSV UTF-8'") from error
+        for cells in reader:
+            yield (line := reader.line_num), cells
     except csv.Error as error:
-        raise InputError(
-            f"{path}: line {line + 1}: a quotation mark is misplaced or never closed ({error})"
-        ) from error
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror or error}") from error
+        why = f"a quotation mark is misplaced or never closed ({error})"
+        if "field limit" in str(error):
+            why = f"a cell is longer than the limit of {MAX_CELL_CHARACTERS:,} characters"
+        raise InputError(f"{text.path}: line {line + 1}: {why}") from error
 
 
 def tidy_rows(rows: Iterable[Row], width: int = 0) -> Iterator[Row]:

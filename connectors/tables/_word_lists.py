@@ -1,12 +1,13 @@
 """Vocabulary and synonyms files. Either may have a header, and needs none."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from annograde.core import InputError, Keyword
 
 from ._cells import as_keyword, plain
-from ._columns import KEYWORD, QUESTION
-from ._rows import Row, column_key, raw_rows, tidy_rows
+from ._headers import KEYWORD, QUESTION
+from ._rows import Row, column_key, raw_sheets, tidy_rows
 
 _LISTED = (*KEYWORD, "vocabulary", "name", "word", "path")
 _VARIANT = (
@@ -76,7 +77,8 @@ def _header_and_rows(
     path: Path, names: tuple[str, ...], least: int = 1
 ) -> tuple[list[str], list[Row]]:
     """Split at the header. A keyword such as "label" further down a plain list is not one."""
-    rows = [row for row in tidy_rows(raw_rows(path)) if not row[1][0].startswith("# ")]
+    first: Iterable[Row] = next(iter(raw_sheets(path)[0].values()), ())
+    rows = [row for row in tidy_rows(first) if not row[1][0].startswith("# ")]
     for at, (_, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
         header = [column_key(cell) for cell in cells]
         known = sum(key in names for key in header)
