@@ -10,7 +10,7 @@ from pathlib import Path
 
 from outlines import read
 
-from annograde.scorers import find_faults
+from annograde.checks import find_faults
 
 
 def main() -> None:

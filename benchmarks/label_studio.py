@@ -21,8 +21,8 @@ from turns import ROUNDS, in_turns
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 import annograde
+from annograde._engine.run import to_push
 from annograde._engine.settings import ScoreSettings
-from annograde._score.api import to_push
 from annograde.connectors.label_studio import LabelStudioProject
 from annograde.connectors.label_studio._masks import decode_brush
 from annograde.core import Box, ReadOptions

@@ -1,3 +1,4 @@
+from ._area import area_of as area_of
 from ._collector import collector_paused as collector_paused
 from ._crop import crop as crop
 from ._errors import AnnogradeError as AnnogradeError
@@ -42,6 +43,7 @@ from ._records import Scalar as Scalar
 from ._records import keyword_text as keyword_text
 from ._results import ImageResult as ImageResult
 from ._results import RegionResult as RegionResult
+from ._results import subject_of as subject_of
 from ._runs import decode_runs as decode_runs
 from ._runs import encode_runs as encode_runs
 from ._runs import runs_from_bits as runs_from_bits

@@ -119,6 +119,11 @@ class ImageRecord:
     fields: Mapping[str, Scalar] = field(default_factory=dict)
     origin: Any = None
 
+    @property
+    def frame(self) -> Size | None:
+        """The size of the image in its coordinates, if that is known."""
+        return RELATIVE_FRAME if self.relative else self.size
+
     def regions(self) -> Iterator[tuple[Annotation, Region]]:
         """Every region with its annotation, in the order that all results follow."""
         return ((work, region) for work in self.annotations for region in work.regions)
@@ -131,7 +136,7 @@ class ImageRecord:
 
     def fitted(self, size: Size) -> ImageRecord:
         """This record in the pixels of its decoded image. Raises `ItemError` if they clash."""
-        frame = RELATIVE_FRAME if self.relative else self.size or size
+        frame = self.frame or size
         if not self.relative and not same_proportions(frame, size):
             raise ItemError(
                 f"the image is {size[0]}x{size[1]}, "

@@ -1,12 +1,13 @@
 """What was measured on a record: the form in which results reach connectors and exports."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ._findings import Finding
 from ._records import Annotation, ImageRecord, Keyword, Region
 from ._shapes import Area
-from ._vocabulary import FLAGGED_GRADES, Grade
+from ._vocabulary import FLAGGED_GRADES, KINDS, Grade
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,18 @@ class RegionResult:
         """Graded below `good`, and not accepted by a reviewer."""
         return self.grade in FLAGGED_GRADES and not self.region.accepted
 
+    @property
+    def confidence(self) -> float:
+        """That of its likeliest flagged finding, or 0."""
+        return max((f.confidence for f in self.findings if f.flagged), default=0.0)
+
+    @property
+    def needs_review(self) -> bool:
+        """Flagged, and not put right by another annotator's better region of its object."""
+        return self.flagged and (
+            self.best or any(f.flagged and not KINDS[f.kind].redrawn for f in self.findings)
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class ImageResult:
@@ -71,3 +84,24 @@ class ImageResult:
     pairs: Mapping[tuple[str, str], float] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
     original: int | None = None
+
+
+class Subject(NamedTuple):
+    """What a finding is about, by the names that users know."""
+
+    image: str | None
+    region_id: str | None
+    annotator: str | None
+    label: str | None
+
+
+def subject_of(finding: Finding, images: Sequence[ImageResult]) -> Subject:
+    """`images` are those of the run that made the finding."""
+    if finding.image is None:
+        return Subject(None, None, finding.annotator, finding.label)
+    image = images[finding.image]
+    if finding.region is None:
+        return Subject(image.record.name, None, finding.annotator, finding.label)
+    result = image.regions[finding.region]
+    region = result.region
+    return Subject(image.record.name, region.id, result.annotation.annotator, region.label)

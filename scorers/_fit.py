@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from annograde.core import Area, Box, Pixels, Polygon, Size
+from annograde.core import GOOD, Area, Box, Pixels, Polygon, Size
 
 from ._band import REGIONS_AT_ONCE
 from ._fit_estimate import Chances, Estimate, estimates, likeliest_sides
@@ -75,7 +75,7 @@ def _fit(pixels: Pixels, shape: Area, first: Estimate, *, suggest: bool | str) -
         whole = max(last.area(last.careful), first.area(first.careful))
         iou = min(iou, shared / (first.area(first.region) + whole - shared))
     if suggest == "unless good":
-        suggest = grade(iou, shape) != "good"
+        suggest = grade(iou, shape) != GOOD
     return Fit(
         iou,
         reason(first.careful - first.region),

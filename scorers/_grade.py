@@ -2,7 +2,7 @@
 
 import math
 
-from annograde.core import Area, Box, Grade
+from annograde.core import CHECK, GOOD, POOR, Area, Box, Grade
 
 # docs/model-card.md has the measurements behind these.
 _GOOD = 0.82
@@ -21,10 +21,19 @@ def grade(quality: float, shape: Area) -> Grade:
     >>> grade(0.7, Box(0, 0, 400, 300)), grade(0.7, Box(0, 0, 12, 12))
     ('poor', 'good')
     """
+    short = shortfall(quality, shape)
+    return GOOD if short <= 0 else CHECK if short <= 1 else POOR
+
+
+def shortfall(quality: float, shape: Area) -> float:
+    """How far a quality lies under the fixed limits: 0 at that of `good`, 1 at that of `poor`."""
     is_box = isinstance(shape, Box)
-    sides = shape if isinstance(shape, Box) else shape.bounds
-    side = max(math.sqrt(sides.width * sides.height), _LEAST_SIDE_PIXELS)
+    side = max(side_of(shape), _LEAST_SIDE_PIXELS)
     quality += (_BOX_ALLOWANCE_PIXELS if is_box else _OUTLINE_ALLOWANCE_PIXELS) / side
-    if quality >= _GOOD:
-        return "good"
-    return "check" if quality >= _POOR else "poor"
+    return (_GOOD - quality) / (_GOOD - _POOR)
+
+
+def side_of(shape: Area) -> float:
+    """The side of a square as large as the rectangle around a shape."""
+    sides = shape if isinstance(shape, Box) else shape.bounds
+    return math.sqrt(sides.width * sides.height)

@@ -1,23 +1,18 @@
 """Running the chosen scorers on the regions of one image."""
 
-import hashlib
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
 
-from annograde import core, scorers
+from annograde import scorers
 from annograde.core import Area, ItemError, Pixels, Size, Window, rasterise
 
 from ._band import REGIONS_AT_ONCE
+from ._catalogue import FIT
 from ._footprint import footprint
 
 Scorer = Callable[[Pixels, Area], float | None]
 """Pixels and one region in; a number out, higher for better, or None for no opinion."""
-
-BUILT_IN = ("fit", "edge", "matting", "points", "size", "proposal")
-"""Our scorers that look at one image. Each is the function of that name in this package."""
 
 _DIGITS = 6
 _CLOSE_LOOK_SIDE = 4096
@@ -50,7 +45,7 @@ def measure(
         results += fresh
         batch = [pair for pair in zip(some, fresh, strict=True) if not pair[1].unusable]
         for name in (*built_in, *own):
-            if name == "fit":
+            if name == FIT:
                 _fit(pixels, batch)
                 continue
             for shape, result in batch:
@@ -65,13 +60,13 @@ def _fit(pixels: Pixels, batch: Sequence[tuple[Area, Measurement]]) -> None:
     except Exception as error:
         # Each is tried alone, so that a failure costs only its own region.
         if len(batch) == 1:
-            _note(batch[0][1], "fit", error)
+            _note(batch[0][1], FIT, error)
         else:
             for pair in batch:
                 _fit(pixels, [pair])
         return
     for (_, result), fit in zip(batch, found, strict=True):
-        result.scores |= {"fit": _cell(fit.iou), "matting": _cell(fit.matting)}
+        result.scores |= {FIT: _cell(fit.iou), "matting": _cell(fit.matting)}
         result.reason, result.suggestion = fit.reason, fit.suggestion
 
 
@@ -84,17 +79,6 @@ def _score(pixels: Pixels, shape: Area, result: Measurement, name: str, scorer: 
 
 def _note(result: Measurement, name: str, error: Exception) -> None:
     result.errors += (f"scorer '{name}' failed: {type(error).__name__}: {error}",)
-
-
-@cache
-def scorer_version() -> bytes:
-    """A digest of the code and weights behind a score, so that nobody has to remember a bump."""
-    digest = hashlib.sha256()
-    for package in (core, scorers):
-        for path in sorted(Path(package.__path__[0]).iterdir()):
-            if path.suffix in (".py", ".onnx"):
-                digest.update(path.read_bytes())
-    return digest.digest()
 
 
 def _cell(score: float | None) -> float | None:

@@ -5,7 +5,7 @@ import pkgutil
 import pytest
 
 
-@pytest.mark.parametrize("name", ["core", "scorers", "agreement"])
+@pytest.mark.parametrize("name", ["core", "scorers", "agreement", "checks"])
 def test_the_examples_in_docstrings_hold(name):
     package = importlib.import_module(f"annograde.{name}")
     found = pkgutil.walk_packages(package.__path__, f"{package.__name__}.")

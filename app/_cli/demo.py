@@ -7,8 +7,9 @@ from typer import Option
 
 import annograde
 
-from . import export, score
+from . import export
 from .console import finish, progress_bar, say
+from .summary import summarise
 
 
 def command(
@@ -18,7 +19,7 @@ def command(
     with progress_bar() as progress:
         result = annograde.demo(out, progress=progress)
     say(f"Generated good and spoiled annotations in {result.annotations}.")
-    score.summarise(result.scores)
+    summarise(result.scores)
     say()
     export.summarise(result.export)
     say()

@@ -23,6 +23,10 @@ Workers = Annotated[
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Score on the Dask cluster at this address.")
 ]
+Findings = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Write a row a finding, likeliest first: .csv, .json or .parquet."),
+]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Write an HTML report.")]
 PushFlag = Annotated[
     bool, Option("--push", help="Write ag_ fields to the Label Studio project or FiftyOne dataset.")

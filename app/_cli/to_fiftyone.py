@@ -9,8 +9,8 @@ import annograde
 from annograde.core import counted
 
 from .console import finish, progress_bar, say
-from .score import summarise
 from .shared import Reading, Sources, Workers
+from .summary import summarise
 
 
 def command(

@@ -1,4 +1,4 @@
-"""Saved scores and report pictures, keyed by image content, geometry and scorer version.
+"""Bytes by key, for saved scores and report pictures.
 
 The store is one SQLite file in write-ahead mode, which survives a killed process and serves several
 runs at once. It only ever saves time, so when it cannot be used the run goes on without it.
@@ -9,47 +9,26 @@ import os
 import sqlite3
 import threading
 import time
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import orjson
-
-from annograde.core import Area, Box, Polygon, Size, cache_folder
-from annograde.scorers import BUILT_IN, Measurement, scorer_version
+from annograde.core import cache_folder
 
 MAX_CACHE_BYTES = 1 << 30
 
-_REGIONS_PER_IMAGE = 20_000
+_CHECKSUM_BYTES = 4
 _WRITES_PER_TRIM = 1000
 _DAY = 86_400
 # A file written twice within its clock's resolution keeps its times, so a new file is reread.
 _SETTLED_SECONDS = 2
+# On Windows `st_ctime` is when a file was made, and no time shows every change.
+_HAS_CHANGE_TIME = os.name == "posix"
 
 
-@dataclass(slots=True)
-class ImageScores:
-    """What is known of one image: its size as annotated, and measurements by shape digest."""
-
-    size: Size
-    stored: dict[str, list[Any]] = field(default_factory=dict)
-
-    def get(self, digest: str) -> Measurement | None:
-        if digest not in self.stored:
-            return None
-        scores, reason, suggestion, unusable = self.stored[digest]
-        return Measurement(dict(scores), reason, _shape_from_json(suggestion), unusable)
-
-    def put(self, digest: str, result: Measurement) -> None:
-        """Keep our own scorers' results. A user's function has no version, so it always runs."""
-        scores = {name: score for name, score in result.scores.items() if name in BUILT_IN}
-        self.stored.pop(digest, None)
-        self.stored[digest] = [scores, result.reason, _to_json(result.suggestion), result.unusable]
-
-
-class ScoreCache:
+class Cache:
     """The store. Thread-safe."""
 
     def __init__(self, max_bytes: int = MAX_CACHE_BYTES) -> None:
@@ -77,39 +56,35 @@ class ScoreCache:
 
     def known_digest(self, file: os.stat_result) -> bytes | None:
         """The digest of a file's content, if it has been read and has not changed since."""
-        return self._get(_stamp(file))
+        return self.get(_stamp(file))
 
     def remember_digest(self, file: os.stat_result, digest: bytes) -> None:
-        if time.time() - max(file.st_mtime, file.st_ctime) > _SETTLED_SECONDS and file.st_ino:
-            self._put(_stamp(file), digest)
-
-    def load(self, digest: bytes, annotated_size: Size | None) -> ImageScores | None:
-        if (value := self._get(_scores_key(digest, annotated_size))) is None:
-            return None
-        (width, height), stored = orjson.loads(value)
-        return ImageScores((width, height), stored)
-
-    def save(self, digest: bytes, annotated_size: Size | None, scores: ImageScores) -> None:
-        newest = dict(list(scores.stored.items())[-_REGIONS_PER_IMAGE:])
-        self._put(_scores_key(digest, annotated_size), orjson.dumps([scores.size, newest]))
+        settled = time.time() - max(file.st_mtime, file.st_ctime) > _SETTLED_SECONDS
+        if settled and file.st_ino and _HAS_CHANGE_TIME:
+            self.put(_stamp(file), digest)
 
     def kept(self, key: bytes, make: Callable[[], bytes]) -> bytes:
         """What was made under this key before, or else what `make` gives now."""
-        key = hashlib.sha256(key).digest()
-        if (value := self._get(key)) is None:
-            self._put(key, value := make())
+        if (value := self.get(key)) is None:
+            self.put(key, value := make())
         return value
 
-    def _get(self, key: bytes) -> bytes | None:
-        row = self._run("SELECT value, day FROM entries WHERE key = ?", key)
-        if row is None:
+    def get(self, key: bytes) -> bytes | None:
+        """The value, unless there is none or it is damaged."""
+        key = hashlib.sha256(key).digest()
+        row = self._run("SELECT CAST(value AS BLOB), day FROM entries WHERE key = ?", key)
+        stored = row[0] if row and row[0] else b""
+        value = stored[_CHECKSUM_BYTES:]
+        if stored[:_CHECKSUM_BYTES] != _checksum(key, value):
             return None
         if row[1] != _today():
             self._run("UPDATE entries SET day = ? WHERE key = ?", _today(), key)
-        return bytes(row[0])
+        return value
 
-    def _put(self, key: bytes, value: bytes) -> None:
-        self._run("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", key, _today(), value)
+    def put(self, key: bytes, value: bytes) -> None:
+        key = hashlib.sha256(key).digest()
+        stored = _checksum(key, value) + value
+        self._run("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", key, _today(), stored)
         self._writes += 1
         if self._writes % _WRITES_PER_TRIM == 0:
             self._trim()
@@ -147,6 +122,10 @@ def _remove(database: Path) -> None:
             database.with_name(database.name + suffix).unlink()
 
 
+def _checksum(key: bytes, value: bytes) -> bytes:
+    return zlib.crc32(value, zlib.crc32(key)).to_bytes(_CHECKSUM_BYTES)
+
+
 def _today() -> int:
     return int(time.time() // _DAY)
 
@@ -155,22 +134,3 @@ def _stamp(file: os.stat_result) -> bytes:
     # The change time cannot be set back, so it catches a copy that preserves the other times.
     identity = (file.st_dev, file.st_ino, file.st_size, file.st_mtime_ns, file.st_ctime_ns)
     return repr(identity).encode()
-
-
-def _scores_key(digest: bytes, annotated_size: Size | None) -> bytes:
-    return hashlib.sha256(scorer_version() + digest + repr(annotated_size).encode()).digest()
-
-
-def _to_json(shape: Area | None) -> Any:
-    if isinstance(shape, Polygon):
-        return {"parts": [[ring.round(1).ravel().tolist() for ring in p] for p in shape.parts]}
-    if isinstance(shape, Box):
-        numbers = (shape.x, shape.y, shape.width, shape.height, shape.rotation)
-        return {"box": [round(float(number), 1) for number in numbers]}
-    return None
-
-
-def _shape_from_json(stored: Any) -> Area | None:
-    if stored is None:
-        return None
-    return Box(*stored["box"]) if "box" in stored else Polygon.from_parts(stored["parts"])

@@ -5,9 +5,9 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 
 from annograde.core import ItemError, MissingExtraError, ServerError
-from annograde.scorers import Measurement, scorer_version
+from annograde.scorers import versions
 
-from .job import Job, run_job
+from .job import Done, Job, run_job
 
 try:
     import distributed
@@ -27,10 +27,10 @@ class _Cluster:
         self._wait_for_worker()
         self.count: int = sum(client.nthreads().values())
 
-    def run(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
+    def run(self, jobs: Sequence[Job]) -> list[Done]:
         try:
             futures = [
-                self._client.submit(_run_checked, job, scorer_version(), pure=False) for job in jobs
+                self._client.submit(_run_checked, job, versions(), pure=False) for job in jobs
             ]
             return [self._result(future) for future in futures]
         except distributed.KilledWorker as error:
@@ -40,10 +40,10 @@ class _Cluster:
         except (CancelledError, OSError, distributed.client.ClosedClientError) as error:
             raise ServerError(f"{self._address}: the Dask scheduler was lost") from error
 
-    def _result(self, future: "distributed.Future") -> list[Measurement]:
+    def _result(self, future: "distributed.Future") -> Done:
         while True:
             try:
-                return list(future.result(timeout=_CONNECT_SECONDS))
+                return Done(*future.result(timeout=_CONNECT_SECONDS))
             except TimeoutError:
                 self._wait_for_worker()
 
@@ -64,8 +64,8 @@ def open_cluster(address: str) -> Iterator[_Cluster]:
         yield _Cluster(client, address)
 
 
-def _run_checked(job: Job, version: bytes) -> list[Measurement]:
+def _run_checked(job: Job, ours: dict[str, int]) -> Done:
     """A worker with another release would give other scores, and they would be cached as ours."""
-    if scorer_version() != version:
+    if versions() != ours:
         raise ServerError("a Dask worker has another version of annograde; install the same on all")
     return run_job(job)

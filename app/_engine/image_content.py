@@ -7,13 +7,13 @@ from pathlib import Path
 
 from annograde.core import MAX_IMAGE_BYTES, ItemError
 
-from .cache import ScoreCache
+from .cache import Cache
 
 
 class ImageContent:
     """An image's content and its digest. An unchanged file is not read until it is needed."""
 
-    def __init__(self, source: Path | bytes, cache: ScoreCache) -> None:
+    def __init__(self, source: Path | bytes, cache: Cache) -> None:
         self._source = source
         self._status = None if isinstance(source, bytes) else _status(source)
         digest = self._status and cache.known_digest(self._status)

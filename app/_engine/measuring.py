@@ -1,49 +1,48 @@
 """Getting one image's measurements: from the cache where it has them, else from a worker."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
+from annograde.checks import Measured
 from annograde.core import ImageRecord, ItemError, read_header, shape_digest
 from annograde.scorers import Measurement
 
-from .cache import ImageScores, ScoreCache
+from .cache import Cache
 from .image_content import ImageContent
 from .job import Job
+from .saved import SavedScores
 from .settings import ScoreSettings
 from .workers import Workers
 
 # A crowded image is shared among workers. Each decodes it, which is little beside its share.
 REGIONS_PER_JOB = 100
-_JOBS_AT_ONCE = 8
-
-
-@dataclass(frozen=True, slots=True)
-class Measured:
-    """A record with a measurement for each region (None if unscored), or the reason for none."""
-
-    record: ImageRecord
-    measurements: list[Measurement | None]
-    failure: str | None = None
+_REGIONS_AT_ONCE = 8 * REGIONS_PER_JOB
+_NOTHING = Measurement()
 
 
 def measure_image(
-    record: ImageRecord, settings: ScoreSettings, cache: ScoreCache, workers: Workers
+    record: ImageRecord, settings: ScoreSettings, cache: Cache, workers: Workers
 ) -> Measured:
-    """Measure a record. An image with nothing to score is not fetched."""
+    """Measure a record. An image that nobody has labelled or put in a split is not fetched.
+
+    One without a region to score is no failure if it cannot be had: keywords need no pixels.
+    """
     regions = [region for _, region in record.regions()]
-    nothing: list[Measurement | None] = [None] * len(regions)
-    if not (settings.built_in or settings.own) or not any(r.scorable for r in regions):
-        return Measured(record, nothing)
+    unmeasured = Measured(record, [_NOTHING] * len(regions))
+    scored = bool(settings.built_in or settings.own) and any(r.scorable for r in regions)
+    described = settings.of_image and record.file and (record.annotations or record.split)
+    if not (scored or described):
+        return unmeasured
     try:
         return _measure(record, settings, cache, workers)
     except ItemError as error:
-        return Measured(record, nothing, failure=str(error))
+        return replace(unmeasured, failure=str(error)) if scored else unmeasured
 
 
 def _measure(
-    record: ImageRecord, settings: ScoreSettings, cache: ScoreCache, workers: Workers
+    record: ImageRecord, settings: ScoreSettings, cache: Cache, workers: Workers
 ) -> Measured:
     file = ImageContent(record.fetch(), cache)
-    known = cache.load(file.digest, record.size) or ImageScores(
+    known = SavedScores.load(cache, file.digest, record.size) or SavedScores(
         read_header(file.content, annotated_size=record.size).size
     )
     fitted = record.fitted(known.size)
@@ -55,19 +54,22 @@ def _measure(
     wanted = {*settings.built_in, *settings.own}
     due = [d for d, r in results.items() if not r.unusable and not wanted <= r.scores.keys()]
     missing = [n for n in settings.built_in if any(n not in results[d].scores for d in due)]
-    for start in range(0, len(due), REGIONS_PER_JOB * _JOBS_AT_ONCE):
-        batch = due[start : start + REGIONS_PER_JOB * _JOBS_AT_ONCE]
-        shares = [batch[i : i + REGIONS_PER_JOB] for i in range(0, len(batch), REGIONS_PER_JOB)]
+    while (undescribed := [n for n in settings.of_image if n not in known.of_image]) or due:
+        batch, due = due[:_REGIONS_AT_ONCE], due[_REGIONS_AT_ONCE:]
+        job = Job(file.content, record.size, [], missing, settings.own)
         jobs = [
-            Job(file.content, record.size, [distinct[d] for d in share], missing, settings.own)
-            for share in shares
-        ]
-        fresh = (result for results_of_job in workers.run(jobs) for result in results_of_job)
-        for digest, new in zip(batch, fresh, strict=True):
+            replace(job, shapes=[distinct[d] for d in batch[start : start + REGIONS_PER_JOB]])
+            for start in range(0, len(batch), REGIONS_PER_JOB)
+        ] or [job]
+        done = workers.run([replace(jobs[0], of_image=undescribed), *jobs[1:]])
+        known.of_image |= done[0].of_image
+        for digest, new in zip(batch, (m for part in done for m in part.shapes), strict=True):
             old = results[digest]
             new.scores = old.scores | new.scores
             new.reason, new.suggestion = new.reason or old.reason, new.suggestion or old.suggestion
             known.put(digest, new)
             results[digest] = new
-        cache.save(file.digest, record.size, known)
-    return Measured(fitted, [results[digest] if digest else None for digest in digests])
+        known.save(cache, file.digest, record.size)
+    measurements = [results[digest] if digest else _NOTHING for digest in digests]
+    described = {name: known.of_image[name] for name in settings.of_image}
+    return Measured(fitted, measurements, described, file.digest)

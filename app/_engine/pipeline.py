@@ -1,16 +1,16 @@
 """Streaming records through the cache and the workers."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
-from annograde.core import ImageRecord, ImageResult, Problem, Progress, no_progress
+from annograde.checks import Measured
+from annograde.core import ImageRecord, Progress, no_progress
 
-from .cache import ScoreCache
-from .judging import judge
-from .measuring import REGIONS_PER_JOB, Measured, measure_image
+from .cache import Cache
+from .measuring import REGIONS_PER_JOB, measure_image
 from .settings import ScoreSettings
 from .workers import open_workers
 
@@ -21,14 +21,14 @@ _SPARE_THREADS = 2
 _QUEUED_PER_THREAD = 16
 
 
-def score_images(
+def measure_images(
     records: Sequence[ImageRecord], settings: ScoreSettings, progress: Progress = no_progress
-) -> Iterator[ImageResult]:
-    """Score records, yielding results in order. Scores are saved as they come, so a run resumes."""
+) -> Iterator[Measured]:
+    """Measure records, in order. Scores are saved as they come, so a run resumes."""
     progress("Scoring", 0, len(records))
     if settings.workers is None and _quicker_than_a_worker(records):
         settings = replace(settings, workers=0)
-    with closing(ScoreCache()) as cache, open_workers(settings) as workers:
+    with closing(Cache()) as cache, open_workers(settings) as workers:
         thread_count = workers.count * _THREADS_PER_WORKER + _SPARE_THREADS
         threads = ThreadPoolExecutor(thread_count, thread_name_prefix="annograde")
         waiting = iter(records)
@@ -41,9 +41,9 @@ def score_images(
                     under_way.append(
                         threads.submit(measure_image, record, settings, cache, workers)
                     )
-                result = judge(under_way.popleft().result(), settings)
+                measured = under_way.popleft().result()
                 progress("Scoring", done, len(records))
-                yield result
+                yield measured
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 
@@ -51,13 +51,3 @@ def score_images(
 def _quicker_than_a_worker(records: Sequence[ImageRecord]) -> bool:
     """One ordinary image is scored in less time than a worker takes to start."""
     return len(records) == 1 and sum(1 for _ in records[0].regions()) <= REGIONS_PER_JOB
-
-
-def problems_of(images: Iterable[ImageResult]) -> Iterator[Problem]:
-    """A line for each image and each region that could not be scored."""
-    for image in images:
-        if image.failure:
-            yield Problem(image.record.name, image.failure)
-        for result in image.regions:
-            for error in result.errors:
-                yield Problem(f"{image.record.name}, region {result.region.id}", error)

@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 
+from annograde.checks import CHECKS, Check
 from annograde.core import InputError
-from annograde.scorers import BUILT_IN, Scorer
+from annograde.scorers import BUILT_IN, FINGERPRINT, FIT, Scorer
 
-DEFAULT_SCORERS = ("fit", "peer", "edge", "matting", "points", "size")
+DEFAULT_SCORERS = (FIT, "peer", "edge", "matting", "points", "size")
 IDENTITY_COLUMNS = ("image", "region_id", "annotator", "label", "shape")
 ENTRY_POINT_GROUP = "annograde.scorers"
 
@@ -22,12 +23,17 @@ ScorerChoice = str | Sequence[str | Scorer] | Mapping[str, Scorer] | None
 
 @dataclass(frozen=True, slots=True)
 class ScoreSettings:
-    """`names` are our scorers to report and `own` the user's. No `workers` means one a core."""
+    """`names` are our scorers to report and `own` the user's. No `workers` means one a core.
+
+    `of_image` are the scorers that describe whole images, for the `checks`.
+    """
 
     names: tuple[str, ...] = DEFAULT_SCORERS
     own: Mapping[str, Scorer] = field(default_factory=dict)
     workers: int | None = None
     scheduler: str | None = None
+    of_image: tuple[str, ...] = (FINGERPRINT,)
+    checks: tuple[Check, ...] = CHECKS
 
     @classmethod
     def of(
@@ -47,9 +53,14 @@ class ScoreSettings:
                     f"'{name}' cannot name a scorer's column; name it as in scorers={{'mine': f}}"
                 )
         wanted = {name.lower() for name in names or DEFAULT_SCORERS}
-        if "fit" in wanted:
+        if FIT in wanted:
             wanted.add("peer")
         return cls(tuple(name for name in ALL_SCORERS if name in wanted), own, workers, scheduler)
+
+    @property
+    def graded(self) -> bool:
+        """Whether regions get a quality and a grade."""
+        return FIT in self.names
 
     @property
     def built_in(self) -> tuple[str, ...]:
@@ -60,7 +71,7 @@ class ScoreSettings:
     @property
     def columns(self) -> tuple[str, ...]:
         """The measured columns of the region table."""
-        headline = ("quality", "grade") if "fit" in self.names else ()
+        headline = ("quality", "grade") if self.graded else ()
         return (*headline, "reason", *self.names, *self.own)
 
 

@@ -14,9 +14,8 @@ from typing import ClassVar, Protocol
 import loky
 
 from annograde.core import InputError, ItemError
-from annograde.scorers import Measurement
 
-from .job import Job, run_job
+from .job import Done, Job, run_job
 from .settings import ScoreSettings
 
 _IDLE_SECONDS = 600
@@ -33,7 +32,7 @@ class Workers(Protocol):
 
     count: int
 
-    def run(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
+    def run(self, jobs: Sequence[Job]) -> list[Done]:
         """Each job's result. Raises `ItemError` if their image cannot be scored."""
 
 
@@ -56,7 +55,7 @@ class _ThisProcess:
     count = 1
     _turn = threading.Lock()
 
-    def run(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
+    def run(self, jobs: Sequence[Job]) -> list[Done]:
         with self._turn:
             return [run_job(job) for job in jobs]
 
@@ -75,7 +74,7 @@ class _Processes:
     def __init__(self, count: int | None) -> None:
         self.count: int = count or loky.cpu_count()
 
-    def run(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
+    def run(self, jobs: Sequence[Job]) -> list[Done]:
         # loky's own reusable pool is one for each thread, and every image has its own thread.
         with self._choosing:
             if self.count not in self._pools:
@@ -91,7 +90,7 @@ class _Processes:
                     del self._pools[self.count]
             return self._run_alone(jobs)
 
-    def _run_alone(self, jobs: Sequence[Job]) -> list[list[Measurement]]:
+    def _run_alone(self, jobs: Sequence[Job]) -> list[Done]:
         """A crash fails every job under way. Running each again alone finds the one to blame."""
         with self._alone, _new_pool(1) as pool:
             try:

@@ -1,16 +1,17 @@
 """`annograde.evaluate`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from annograde._engine.run import run
 from annograde._engine.settings import ALL_SCORERS, ScorerChoice, ScoreSettings
-from annograde._outputs.guard import PathLike, output_path
-from annograde._outputs.tables import check_table_path, write_table
-from annograde._score.api import score
-from annograde.connectors import SourceLike, open_source
+from annograde._outputs.guard import Outputs, PathLike
+from annograde._outputs.tables import write_table
+from annograde._score.result import ScoreResult
+from annograde.connectors import SourceLike, open_source, source_paths
 from annograde.core import (
     Area,
     Dataset,
@@ -63,23 +64,24 @@ def evaluate(
         progress: As for `score`.
         **reading: How to read `source`. Of these, only `images` also serves for the truth.
     """
-    chosen = scorers or ALL_SCORERS
-    columns = ScoreSettings.of(chosen, workers, scheduler).columns
-    table_path = output_path(out, source, truth)
-    if table_path:
-        check_table_path(table_path)
+    settings = ScoreSettings.of(scorers or ALL_SCORERS, workers, scheduler)
+    outputs = Outputs(source, truth)
+    table_path = None if out is None else outputs.table(out)
     options = ReadOptions.of(**reading)
     truth_options = ReadOptions.of(
         images=options.images, source_format=truth_format, fields=truth_field
     )
+    # A truth that lies in the source's folder is no annotator.
+    options = replace(options, passed_over=tuple(source_paths(truth)))
     drawn = open_source(source, options).pull(progress)
     careful = open_source(truth, truth_options).pull(progress)
+    outputs.protect(drawn, careful)
     paired = pair_images(drawn.images, [record for record in careful.images if record.annotations])
     if not paired:
         raise InputError("no image of the source has the name of an annotated image of the truth")
 
-    subset = _Pulled(replace(drawn, images=tuple(record for record, _ in paired)))
-    scored = score(subset, scorers=chosen, workers=workers, scheduler=scheduler, progress=progress)
+    subset = replace(drawn, images=tuple(record for record, _ in paired))
+    scored = ScoreResult.of(run(subset, settings, progress), settings)
     problems = [*scored.problems, *careful.problems]
     pairs = [
         pair
@@ -88,7 +90,7 @@ def evaluate(
     ]
     evaluation = Evaluation(
         _with_truth(scored.regions, pairs, progress, problems),
-        tuple(name for name in columns if name not in ("grade", "reason")),
+        tuple(name for name in settings.columns if name not in ("grade", "reason")),
         unpaired=sum(pair.drawn is not None and pair.truth is None for pair in pairs),
         problems=tuple(dict.fromkeys(problems)),
         notes=(*drawn.notes, *_notes(drawn, paired)),
@@ -96,16 +98,6 @@ def evaluate(
     if table_path:
         write_table(pd.concat([evaluation.overall, evaluation.per_label]), table_path)
     return evaluation
-
-
-@dataclass(frozen=True, slots=True)
-class _Pulled:
-    """A source that has been read already."""
-
-    dataset: Dataset
-
-    def pull(self, progress: Progress = no_progress) -> Dataset:
-        return self.dataset
 
 
 class _Truth(NamedTuple):

@@ -7,14 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from annograde.core import Problem
+from annograde.core import GRADES, Problem
+from annograde.scorers import FIT
 
 from .ranking import Estimate, rank_correlations, spearman_within, worst_found
 
 CAREFUL_IOU = 0.9
 """A region that overlaps its truth by more than this counts as careful."""
 
-_IOU_ESTIMATES = ("quality", "fit", "peer")
+_IOU_ESTIMATES = ("quality", FIT, "peer")
 _FEWEST_REGIONS = 3
 _COLUMNS = {
     "scorer": "string",
@@ -63,7 +64,7 @@ class Evaluation:
         """A row for each grade: its regions, their mean true IoU, and how many are careful."""
         rows = [
             (grade, len(true), true.mean(), int((true > CAREFUL_IOU).sum()))
-            for grade in ("good", "check", "poor")
+            for grade in GRADES
             if "grade" in self.regions
             and len(true := self.regions["true_iou"][self.regions["grade"] == grade])
         ]

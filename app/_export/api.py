@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from annograde._engine.pipeline import problems_of
+from annograde._engine.run import problems_of
 from annograde._engine.settings import ScoreSettings
 from annograde._outputs.guard import PathLike
 from annograde._score.result import ScoreResult

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from annograde._engine.pipeline import score_images
+from annograde._engine.run import run
 from annograde._engine.settings import ScoreSettings
 from annograde._score.result import ScoreResult
 from annograde.agreement import with_keyword_results
 from annograde.core import Dataset, ImageResult, InputError, Progress
+from annograde.scorers import FIT
 
 from .filters import Filters
 from .plan import KEYWORDS, REJECTS
@@ -33,13 +34,11 @@ def results_for(
     else:
         rivals = any(sum(bool(a.regions) for a in r.annotations) > 1 for r in dataset.images)
         # `size` costs nothing, but finds the images and shapes that cannot be used.
-        names = (
-            settings.names if filters.keep else ("fit", "peer") if judged or rivals else ("size",)
-        )
-        images = list(score_images(dataset.images, replace(settings, names=names), progress))
+        names = settings.names if filters.keep else (FIT, "peer") if judged or rivals else ("size",)
+        images = run(dataset, replace(settings, names=names), progress).images
     if form == KEYWORDS:
         return _with_consensus(images, dataset, filters)
-    return images if earlier else with_keyword_results(images, dataset)
+    return images
 
 
 def _check_content(dataset: Dataset, form: str) -> None:

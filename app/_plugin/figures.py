@@ -12,10 +12,11 @@ from annograde.connectors.fiftyone import (
     last_reading,
     readable_fields,
 )
+from annograde.core import CHECK, GOOD, POOR
 
 Row = dict[str, Any]
 
-GRADE_COLOURS = {"poor": "#d55e00", "check": "#f0c63c", "good": "#2fa7d9"}
+GRADE_COLOURS = {POOR: "#d55e00", CHECK: "#f0c63c", GOOD: "#2fa7d9"}
 """Told apart by colour-blind readers too."""
 
 _MOST_ROWS = 30

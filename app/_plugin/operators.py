@@ -15,7 +15,7 @@ from annograde.connectors.fiftyone import (
     scored_fields,
     tag_below,
 )
-from annograde.core import InputError, Problem, Progress, counted
+from annograde.core import GRADES, InputError, Problem, Progress, counted
 
 from .forms import Kind, ask_reading, reading, say_target
 from .job import Context, Job, Outcome, grid_view
@@ -134,6 +134,6 @@ class Clean(Job):
 
 
 def _scored(result: annograde.ScoreResult) -> str:
-    grades = ", ".join(f"{result.grades[grade]:,} {grade}" for grade in ("good", "check", "poor"))
+    grades = ", ".join(f"{result.grades[grade]:,} {grade}" for grade in GRADES)
     regions, images = counted(result.grades.total(), "region"), counted(len(result.images), "image")
     return f"Graded {regions} in {images}: {grades}."

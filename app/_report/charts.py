@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from annograde.core import RegionResult
+from annograde.core import GRADES, RegionResult
 
 _BINS = 25
 _CURVE_STEPS = 100
@@ -46,12 +46,12 @@ def quality_histogram(regions: Iterable[RegionResult]) -> Histogram:
         for region in regions
         if region.quality is not None
     )
-    stacks = [[counts[at, grade] for grade in ("poor", "check", "good")] for at in range(_BINS)]
+    stacks = [[counts[at, grade] for grade in GRADES[::-1]] for at in range(_BINS)]
     tallest = max(map(sum, stacks))
     bars = [
         Bar(at / _BINS, 1 / _BINS, sum(stack[:i]) / tallest, stack[i] / tallest, grade, stack[i])
         for at, stack in enumerate(stacks)
-        for i, grade in enumerate(("poor", "check", "good"))
+        for i, grade in enumerate(GRADES[::-1])
         if stack[i]
     ]
     return Histogram(bars, tallest)

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from annograde._engine.cache import ScoreCache
+from annograde._engine.cache import Cache
 from annograde._engine.image_content import ImageContent
 from annograde._score.result import ScoreResult
 from annograde.core import ImageRecord, ItemError, RegionResult, load_image, shape_digest
-from annograde.scorers import scorer_version
+from annograde.scorers import versions
 
 from . import thumbnail
 
@@ -47,7 +47,7 @@ def gallery(scores: ScoreResult) -> list[Card]:
         addresses = (f"data:image/jpeg;base64,{base64.b64encode(j).decode()}" for j in jpegs)
         return dict(zip(ranks, addresses, strict=True))
 
-    with closing(ScoreCache()) as store, ThreadPoolExecutor(2) as threads:
+    with closing(Cache()) as store, ThreadPoolExecutor(2) as threads:
         pictures = {
             k: v for drawn in threads.map(of_image, by_image.values()) for k, v in drawn.items()
         }
@@ -71,9 +71,7 @@ def _choose(scores: ScoreResult) -> list[tuple[ImageRecord, RegionResult]]:
     return chosen
 
 
-def _pictures(
-    record: ImageRecord, results: Sequence[RegionResult], store: ScoreCache
-) -> list[bytes]:
+def _pictures(record: ImageRecord, results: Sequence[RegionResult], store: Cache) -> list[bytes]:
     """The image is decoded only for a picture that the cache lacks."""
     file = ImageContent(record.fetch(), store)
     pixels = cache(lambda: load_image(file.content, annotated_size=record.size))
@@ -91,4 +89,4 @@ def _pictures(
 
 @cache
 def _drawing_code() -> bytes:
-    return scorer_version() + Path(thumbnail.__file__).read_bytes()
+    return repr(versions()["pixels"]).encode() + Path(thumbnail.__file__).read_bytes()

@@ -4,7 +4,7 @@ from collections import Counter
 
 from annograde._agree.result import AgreeResult
 from annograde._score.result import ScoreResult
-from annograde.core import counted
+from annograde.core import GRADES, counted
 
 _MOST_NAMES = 5
 
@@ -14,7 +14,7 @@ def region_sentences(scores: ScoreResult) -> list[str]:
     graded = scores.grades.total()
     if scores.mean_quality is None:
         return ["No region has a quality score."]
-    good, check, poor = (scores.grades[grade] for grade in ("good", "check", "poor"))
+    good, check, poor = (scores.grades[grade] for grade in GRADES)
     sentences = [
         f"Of {counted(graded, 'graded region')}, {good:,} ({good / graded:.0%}) look good, "
         f"{check:,} should be checked and {poor:,} ({poor / graded:.0%}) look poor.",

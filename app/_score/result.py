@@ -10,9 +10,19 @@ from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from annograde._engine.judging import IMAGE_FIELDS
-from annograde._engine.pipeline import problems_of
-from annograde.core import Dataset, ImageResult, Problem, RegionResult, WriteReport
+from annograde._engine.run import Run, problems_of
+from annograde._engine.settings import ScoreSettings
+from annograde.core import (
+    IMAGE_FIELDS,
+    KINDS,
+    Dataset,
+    Finding,
+    ImageResult,
+    Kind,
+    Problem,
+    RegionResult,
+    WriteReport,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,12 +32,28 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class ScoreResult:
-    """The results of a run. Tables are built when first asked for; no score is `pd.NA`."""
+    """The results of a run. Tables are built when first asked for; no score is `pd.NA`.
+
+    `found` holds the findings as objects, likeliest first.
+    """
 
     dataset: Dataset
     images: tuple[ImageResult, ...]
     columns: tuple[str, ...]
     pushed: WriteReport | None = None
+    found: tuple[Finding, ...] = ()
+
+    @classmethod
+    def of(cls, done: Run, settings: ScoreSettings) -> ScoreResult:
+        """A run's results. Findings on regions that the source's view hides are not listed."""
+        found = (
+            finding
+            for finding in done.findings
+            if finding.image is None
+            or finding.region is None
+            or not done.images[finding.image].regions[finding.region].region.hidden
+        )
+        return cls(done.dataset, done.images, settings.columns, found=tuple(found))
 
     def __repr__(self) -> str:
         regions = sum(1 for _ in self)
@@ -53,41 +79,51 @@ class ScoreResult:
 
     @cached_property
     def mean_quality(self) -> float | None:
-        """The mean over all regions that have a quality."""
-        qualities = [region.quality for _, region in self if region.quality is not None]
+        """The mean over all graded regions. An unusable one counts as 0."""
+        qualities = [region.worth for _, region in self if region.worth is not None]
         return fmean(qualities) if qualities else None
 
+    @cached_property
+    def flagged_kinds(self) -> dict[Kind, int]:
+        """How many findings of each kind are flagged, the dataset's kinds first."""
+        counts = Counter(finding.kind for finding in self.found if finding.flagged)
+        return {kind: counts[kind] for kind in KINDS if kind in counts}
+
+    @property
+    def has_keywords(self) -> bool:
+        return any(a.keyword_sets for image in self.images for a in image.record.annotations)
+
+    @cached_property
+    def why_nothing_scored(self) -> str | None:
+        """Why no scorer saw a region, if that is so."""
+        regions = [result for _, result in self]
+        if any(result.scored or "peer" in result.scores for result in regions):
+            return None
+        if not regions and self.has_keywords:
+            return "the source has only keywords, which annograde agree and annograde audit judge"
+        if not regions:
+            return "the source has none" if self.images else "the source has no images"
+        causes = Counter(_why_unscored(image, result) for image, result in self)
+        return "; ".join(f"{count:,} {cause}" for cause, count in causes.most_common())
+
     def worst(self, count: int = 10) -> list[tuple[ImageResult, RegionResult]]:
-        """The flagged regions of lowest quality, those graded poor first."""
+        """The flagged regions that have a quality, likeliest errors first."""
         scored = (pair for pair in self if pair[1].flagged and pair[1].quality is not None)
-        return heapq.nsmallest(count, scored, key=lambda p: (p[1].grade != "poor", p[1].quality))
+        return heapq.nsmallest(count, scored, key=lambda p: (-p[1].confidence, p[1].quality))
 
     @cached_property
     def regions(self) -> pd.DataFrame:
         """A row for each region, in the source's order."""
-        pairs = list(self)
-        results = [region for _, region in pairs]
-        text: dict[str, list[str | None]] = {
-            "image": [image.record.name for image, _ in pairs],
-            "region_id": [r.region.id for r in results],
-            "annotator": [r.annotation.annotator for r in results],
-            "label": [r.region.label for r in results],
-            "shape": [r.region.shape.kind for r in results],
-        }
-        verdicts: dict[str, list[str | None]] = {
-            "grade": [r.grade for r in results],
-            "reason": [r.reason for r in results],
-        }
-        import pandas as pd
+        from .tables import region_table
 
-        columns = {name: pd.Series(cells, dtype="string") for name, cells in text.items()}
-        measured = {
-            name: pd.Series(verdicts[name], dtype="string")
-            if name in verdicts
-            else pd.Series([r.scores.get(name) for r in results], dtype="Float64")
-            for name in self.columns
-        }
-        return pd.DataFrame(columns | measured)
+        return region_table(list(self), self.columns)
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """A row for each finding, likeliest first. `docs/findings.md` explains the columns."""
+        from .tables import finding_table
+
+        return finding_table(self.found, self.images)
 
     @cached_property
     def agreement(self) -> AgreeResult:
@@ -109,7 +145,18 @@ class ScoreResult:
         table = pd.DataFrame(
             {"image": [image.record.name for image in self.images]}, dtype="string"
         )
-        for name in (*IMAGE_FIELDS, "agreement", "invalid_share"):
+        for name in IMAGE_FIELDS:
             cells = [image.fields.get(name) for image in self.images]
             table[name] = pd.Series(cells, dtype="Int64" if name == "flagged" else "Float64")
         return table
+
+
+def _why_unscored(image: ImageResult, result: RegionResult) -> str:
+    region = result.region
+    if result.unusable:
+        return "unusable"
+    if region.crowd:
+        return "marked as crowds"
+    if not region.scorable:
+        return f"drawn as {region.shape.kind}s"
+    return "on images that cannot be read" if image.failure else "that no chosen scorer could judge"

@@ -11,14 +11,14 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
-from annograde._engine.pipeline import problems_of, score_images
+from annograde._engine.run import problems_of, run, to_push
 from annograde._engine.settings import ScoreSettings
-from annograde._score.api import to_push
 from annograde.connectors.label_studio import LabelStudioProject
 from annograde.core import AnnogradeError, ImageResult, ServerError, counted, one_line
 
 from .changes import Changes
 from .hook import Filter
+from .learner import REST_FACTOR, Learner
 
 POLL_SECONDS = 1.0
 POLL_SECONDS_WITH_WEBHOOK = 15.0
@@ -26,8 +26,6 @@ SWEEP_SECONDS = 300.0
 SETTINGS_SECONDS = 10.0
 LONGEST_PAUSE_SECONDS = 30.0
 
-# Looks and sweeps are spaced out further wherever they would take over a tenth of the time.
-_REST_FACTOR = 10
 _CHECKED_AT_ONCE = 200
 _SCORED_AT_ONCE = 16
 
@@ -37,18 +35,24 @@ Ids = dict[int, None]
 
 
 class Follower:
-    """Runs in a thread of its own. Fresh changes go before the backlog."""
+    """Runs in a thread of its own. Fresh changes go before the backlog.
+
+    The backlog waits for the `learner`, which measures it on the way.
+    """
 
     def __init__(
-        self, project: LabelStudioProject, settings: ScoreSettings, low: Filter | None
+        self, opened: Callable[[], LabelStudioProject], settings: ScoreSettings, low: Filter | None
     ) -> None:
-        self.project = project
+        self.project = project = opened()
         self.secret: str | None = None
         self._settings = settings
         self._low = low
         self._changes = Changes(project)
         self._nudged = threading.Event()
         self._stopping = threading.Event()
+        self.learner = Learner(
+            opened(), settings, self._stopping, on_lesson=self.nudge, on_error=self._not_learned
+        )
         self._fresh: Ids = {}
         self._unchecked: Ids = {}
         self._backlog: Ids = {}
@@ -65,6 +69,7 @@ class Follower:
     def stop(self) -> None:
         """Have the thread end after the tasks in hand."""
         self._stopping.set()
+        self.learner.note_change()
         self._nudged.set()
 
     def health(self) -> dict[str, Any]:
@@ -96,7 +101,7 @@ class Follower:
             if self._error:
                 self.say(logging.INFO, "working again")
             self._error, pause = None, 0.0
-            if not (self._fresh or self._unchecked or self._backlog):
+            if not (self._ready() or self._unchecked):
                 self._nudged.wait(self._look_at - time.monotonic())
 
     def _report(self, error: Exception) -> None:
@@ -108,19 +113,34 @@ class Follower:
                 log.exception("the unexpected error in full:")
         self._error = cause
 
+    def _not_learned(self, error: Exception) -> None:
+        cause = error if isinstance(error, AnnogradeError) else f"unexpected {type(error).__name__}"
+        self.say(logging.WARNING, f"could not learn from the whole project: {cause}")
+
+    def _ready(self) -> Ids:
+        """The tasks to score next."""
+        return self._fresh or (self._backlog if self.learner.has_tried else {})
+
     def _step(self) -> None:
+        has_learned = self.learner.has_tried
+        while not self.learner.regraded.empty():
+            self._backlog[self.learner.regraded.get()] = None
         if self._sweep_started is None and time.monotonic() >= self._sweep_at:
             started = time.monotonic()
             self._unchecked = dict.fromkeys(self._changes.everything())
             self._sweep_started = started
         if self._nudged.is_set() or time.monotonic() >= self._look_at:
             self._look()
-        if self._fresh or self._backlog:
+        if ready := self._ready():
             # One at a time after an error, to find out whether a single task is to blame.
-            _take(self._fresh or self._backlog, 1 if self._error else _SCORED_AT_ONCE, self._score)
+            _take(ready, 1 if self._error else _SCORED_AT_ONCE, self._score)
         elif self._unchecked:
             _take(self._unchecked, _CHECKED_AT_ONCE, self._check)
-        if self._sweep_started is not None and not (self._unchecked or self._backlog):
+        if (
+            has_learned
+            and self._sweep_started is not None
+            and not (self._unchecked or self._backlog)
+        ):
             self._end_sweep(time.monotonic() - self._sweep_started)
 
     def _look(self) -> None:
@@ -135,7 +155,7 @@ class Follower:
             self._fresh |= self._outdated(changed)
             _drop(self._unchecked, changed)
         interval = POLL_SECONDS_WITH_WEBHOOK if self.secret else POLL_SECONDS
-        self._look_at = started + max(interval, min(_REST_FACTOR * took, LONGEST_PAUSE_SECONDS))
+        self._look_at = started + max(interval, min(REST_FACTOR * took, LONGEST_PAUSE_SECONDS))
 
     def _check(self, ids: Sequence[int]) -> None:
         self._backlog |= self._outdated(ids)
@@ -148,7 +168,7 @@ class Follower:
 
     def _score(self, ids: Sequence[int]) -> None:
         dataset = self.project.pull_tasks(ids)
-        images = list(score_images(dataset.images, self._settings))
+        images = run(dataset, self._settings, lessons=self.learner.lessons).images
         # The hook goes first: a run that is killed between the two repeats it, and loses nothing.
         self._notify(images)
         report = self.project.push(to_push(images, self._settings))
@@ -157,10 +177,11 @@ class Follower:
             self.say(logging.WARNING, problem)
         if report.written:
             self._written += report.written
+            self.learner.note_change()
             flagged = sum(bool(image.fields.get("flagged")) for image in images)
             self.say(logging.INFO, f"scored {counted(report.written, 'task')}, {flagged} flagged")
 
-    def _notify(self, images: list[ImageResult]) -> None:
+    def _notify(self, images: Sequence[ImageResult]) -> None:
         if self._low is None:
             return
         for event in self._low.events(self.project.address.project, images):
@@ -171,7 +192,7 @@ class Follower:
 
     def _end_sweep(self, took: float) -> None:
         # The first sweep's length is that of the backlog, and says nothing about later ones.
-        rest = max(SWEEP_SECONDS, _REST_FACTOR * took if self._caught_up else 0)
+        rest = max(SWEEP_SECONDS, REST_FACTOR * took if self._caught_up else 0)
         self._sweep_started, self._sweep_at = None, time.monotonic() + rest
         if not self._caught_up:
             self.say(logging.INFO, "caught up")

@@ -49,11 +49,9 @@ class Filter:
                 }
 
     def _is_low(self, result: RegionResult) -> bool:
-        if not result.best or result.region.accepted:
-            return False
         if self.below is None or result.quality is None:
-            return result.flagged
-        return result.quality < self.below
+            return result.needs_review
+        return result.best and not result.region.accepted and result.quality < self.below
 
 
 def _entry(result: RegionResult) -> Event:

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from annograde._engine.job import Job
@@ -20,6 +21,8 @@ from .hook import Filter, Hook
 
 _SHUTDOWN_SECONDS = 8
 _WARM_UP_SECONDS = 240
+# On Windows, Ctrl-C is noticed only when a wait ends.
+_WAIT_SECONDS = 0.5
 
 
 def serve(
@@ -64,8 +67,11 @@ def serve(
         raise InputError("a threshold for the hook was given, but no hook")
     settings = ScoreSettings.of(scorers, workers)
     low = None if hook is None else Filter.of(hook, hook_below)
-    opened = _open([projects] if isinstance(projects, str) else projects, ReadOptions.of(**reading))
-    followers = {project.address.project: Follower(project, settings, low) for project in opened}
+    options = ReadOptions.of(**reading)
+    addresses = [projects] if isinstance(projects, str) else projects
+    _check(addresses, options)
+    following = [Follower(partial(_opened, a, options), settings, low) for a in addresses]
+    followers = {follower.project.address.project: follower for follower in following}
     config = uvicorn.Config(
         receiver(followers), log_config=None, access_log=False, timeout_graceful_shutdown=1
     )
@@ -73,15 +79,15 @@ def serve(
     stop = stop or threading.Event()
     with _listening(host, port) as listener, _stopped_by_signals(stop):
         threads = [threading.Thread(target=web.run, args=[[listener]], daemon=True)]
-        threads += [threading.Thread(target=f.run, daemon=True) for f in followers.values()]
+        threads += [threading.Thread(target=f.run, daemon=True) for f in following]
+        threads += [threading.Thread(target=f.learner.run, daemon=True) for f in following]
         log.info("listening on %s, port %d", *listener.getsockname()[:2])
         _warm_up(settings)
         for follower in followers.values():
             _subscribe(follower, public_url)
         for thread in threads:
             thread.start()
-        while not stop.wait(_WARM_UP_SECONDS):
-            _warm_up(settings)
+        _keep_warm(settings, stop)
         web.should_exit = True
         threads += [_leave(follower) for follower in followers.values()]
         deadline = time.monotonic() + _SHUTDOWN_SECONDS
@@ -90,7 +96,7 @@ def serve(
     log.info("stopped")
 
 
-def _open(addresses: Sequence[str], options: ReadOptions) -> list[LabelStudioProject]:
+def _check(addresses: Sequence[str], options: ReadOptions) -> None:
     if options.images:
         raise InputError("the service takes its images from Label Studio, and not from --images")
     parsed = [ProjectAddress.parse(address) for address in addresses]
@@ -98,10 +104,20 @@ def _open(addresses: Sequence[str], options: ReadOptions) -> list[LabelStudioPro
         raise InputError("name projects of one server: a service has one token, for that server")
     if len({address.project for address in parsed}) < len(parsed):
         raise InputError("a project is named twice")
-    projects = [LabelStudioProject(address, options) for address in addresses]
-    for project in projects:
-        project.tab_filters()  # Refuses a tab that does not exist.
-    return projects
+
+
+def _opened(address: str, options: ReadOptions) -> LabelStudioProject:
+    project = LabelStudioProject(address, options)
+    project.tab_filters()  # Refuses a tab that does not exist.
+    return project
+
+
+def _keep_warm(settings: ScoreSettings, stop: threading.Event) -> None:
+    warmed = time.monotonic()
+    while not stop.wait(_WAIT_SECONDS):
+        if time.monotonic() - warmed > _WARM_UP_SECONDS:
+            _warm_up(settings)
+            warmed = time.monotonic()
 
 
 def _warm_up(settings: ScoreSettings) -> None:

@@ -197,7 +197,7 @@ class _SampleWriter:
             return values
         values |= {VIEWERS: [w.annotator for w in work], SECONDS: [w.seconds for w in work]}
         values |= {p: {"_cls": f"{kind}s", p: []} for kind, p in _REGION_FIELDS.items()}
-        size = RELATIVE_FRAME if record.relative else record.size
+        size = record.frame
         for annotation, region in record.regions():
             label = _region_label(region, size) | {_ANNOTATOR: annotation.annotator}
             path = _REGION_FIELDS[label["_cls"]]

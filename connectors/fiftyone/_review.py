@@ -7,7 +7,7 @@ import fiftyone as fo
 from fiftyone import ViewField
 from pymongo.errors import DuplicateKeyError
 
-from annograde.core import Push, ReadOptions
+from annograde.core import FLAGGED_GRADES, Push, ReadOptions
 
 from ._database import Collection, Document
 from ._fields import LabelField, label_fields, own_name
@@ -22,7 +22,7 @@ _REMEMBERED = ("fields", "annotator_fields", "annotator_attribute", "free_text",
 
 def is_flagged(labels: str = "") -> ViewField:
     """Whether a label awaits review. Tagging it `accepted` changes this at once."""
-    graded_low = ViewField(labels + own_name("grade")).is_in(["check", "poor"])
+    graded_low = ViewField(labels + own_name("grade")).is_in(list(FLAGGED_GRADES))
     return graded_low & ~ViewField(f"{labels}tags").if_null([]).contains(ACCEPTED)
 
 

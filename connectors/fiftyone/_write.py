@@ -130,7 +130,7 @@ class ResultWriter:
         results: dict[LabelKey, list[RegionResult]] = defaultdict(list)
         for result in image.regions:
             results[result.region.origin].append(result)
-        size = RELATIVE_FRAME if image.record.relative else image.record.size or RELATIVE_FRAME
+        size = image.record.frame or RELATIVE_FRAME
         keys, written = [], []
         for chosen in self._fields:
             labels = list(chosen.keyed(sample))

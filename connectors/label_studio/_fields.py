@@ -6,6 +6,7 @@ Sortable figures are flat keys of `data`. A missing figure has no key, since SQL
 
 import hashlib
 from collections.abc import Collection, Sequence
+from itertools import chain
 from statistics import fmean
 from typing import Any
 
@@ -18,7 +19,6 @@ from ._geometry import Json
 FORMAT_VERSION = 1
 DETAILS = f"{FIELD_PREFIX}results"
 WORST = f"{FIELD_PREFIX}worst"
-IMAGE_FIELDS = ("quality_min", "quality_mean", "flagged", "agreement", "invalid_share")
 
 _DECIMALS = 3
 
@@ -73,16 +73,15 @@ def _value(result: RegionResult, name: str) -> float | str | None:
 
 
 def _counted(image: ImageResult) -> list[RegionResult]:
-    return [result for result in image.regions if result.best and result.quality is not None]
+    return [result for result in image.regions if result.best and result.worth is not None]
 
 
 def _worst(images: Sequence[ImageResult]) -> str | None:
     """A line that tells the reviewer which flagged region is worst, and why."""
-    flagged = [
-        (i, r) for i, image in enumerate(images) for r in image.regions if r.best and r.flagged
-    ]
+    flagged = [(i, r) for i, image in enumerate(images) for r in image.regions if r.needs_review]
     if not flagged:
-        return next((one_line(image.failure) for image in images if image.failure), None)
+        others = (f"{f.kind}: {f.detail}" for i in images for f in i.findings if f.flagged)
+        return next(map(one_line, chain(others, (i.failure for i in images if i.failure))), None)
     index, worst = min(flagged, key=lambda pair: pair[1].quality or 0.0)
     region, record = worst.region, images[index].record
     words = [f"{worst.reason or worst.grade}: {region.label or region.shape.kind}"]

@@ -6,7 +6,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from annograde.core import (
-    RELATIVE_FRAME,
+    IMAGE_FIELDS,
     Box,
     Ellipse,
     ImageResult,
@@ -25,7 +25,7 @@ from annograde.core import (
     rasterise,
 )
 
-from ._fields import IMAGE_FIELDS, task_fields
+from ._fields import task_fields
 from ._geometry import Json
 from ._masks import encode_brush
 
@@ -51,7 +51,7 @@ def to_task(image: ImageResult, address: str) -> Json:
     its score, and its annotator and reason as a note. Polygons with holes or parts become brush
     masks. A shape that could not be read is left out.
     """
-    size = RELATIVE_FRAME if image.record.relative else image.record.size
+    size = image.record.frame
     judged = {id(result.region): result for result in image.regions}
     annotations = []
     for work in image.record.annotations:

@@ -102,11 +102,7 @@ class LabelStudioProject:
 
     def push(self, results: Push, progress: Progress = no_progress) -> WriteReport:
         """Write to the tasks whose results have changed, worst first, and save the review tab."""
-        by_task: dict[Snapshot, list[ImageResult]] = defaultdict(list)
-        for image in results.images:
-            by_task[image.record.origin.snapshot].append(image)
-        settings = self._settings(results.region_fields)
-        outcomes = {s.task_id: Outcome(s, own, results, settings) for s, own in by_task.items()}
+        outcomes = self._outcomes(results)
         moved_on = set()
 
         def change(task: Json) -> Json:
@@ -130,6 +126,17 @@ class LabelStudioProject:
             notes += (f"{counted(len(moved_on), 'task')} changed meanwhile; run again for those.",)
         return WriteReport(written, len(outcomes) - len(ids), problems, notes)
 
+    def regraded(self, results: Push, progress: Progress = no_progress) -> list[int]:
+        """The tasks that hold other results than these, for the same work."""
+        outcomes = self._outcomes(results)
+        return [
+            task["id"]
+            for task in self._each(list(outcomes), "Comparing", progress)
+            if (outcome := outcomes[task["id"]]).scored == self._snapshot(task)
+            and self._is_done(task, outcome.settings)
+            and outcome.change(task, outcome.scored)
+        ]
+
     def clean(self, progress: Progress = no_progress) -> WriteReport:
         """Remove our fields, tabs and webhook from the whole project, whichever tab is named."""
         self.webhook.remove()
@@ -139,6 +146,13 @@ class LabelStudioProject:
         patcher = Patcher(self.tasks, without_ours, self._skips_finish)
         written, problems = patcher.write(ids, lambda done: progress("Cleaning", done, len(ids)))
         return WriteReport(written, len(ours) - len(ids), problems)
+
+    def _outcomes(self, results: Push) -> dict[int, Outcome]:
+        by_task: dict[Snapshot, list[ImageResult]] = defaultdict(list)
+        for image in results.images:
+            by_task[image.record.origin.snapshot].append(image)
+        settings = self._settings(results.region_fields)
+        return {s.task_id: Outcome(s, own, results, settings) for s, own in by_task.items()}
 
     def _every_task(self, progress: Progress, *extra: str) -> Iterator[Json]:
         done = 0

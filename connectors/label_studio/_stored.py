@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from annograde.core import FIELD_PREFIX, ImageResult, Push
+from annograde.core import FIELD_PREFIX, IMAGE_FIELDS, ImageResult, Push
 
 from ._fields import (
     DETAILS,
     FORMAT_VERSION,
-    IMAGE_FIELDS,
     WORST,
     digest,
     region_fields,
@@ -71,23 +70,23 @@ class Outcome:
         """Lay what this push speaks for over what earlier ones found for the same work."""
         image_names, region_names = self.push.image_fields, self.push.region_fields
         worst = ["worst"] if "flagged" in image_names else []
-        fields = _unspoken(old_fields, [*image_names, *worst])
+        fields = _other_than(old_fields, [*image_names, *worst])
         fields |= task_fields(self.images, image_names)
         details = {**old, "version": FORMAT_VERSION, "fingerprint": fingerprint(self.scored)}
         if region_names:
             regions = region_fields(self.images, region_names)
             if len(earlier := old.get("regions", [])) == len(regions):
                 pairs = zip(earlier, regions, strict=True)
-                regions = [_unspoken(before, region_names) | after for before, after in pairs]
+                regions = [_other_than(before, region_names) | after for before, after in pairs]
             details["regions"] = regions
             if not any(image.failure for image in self.images):
                 details["settings"] = self.settings
         return _change(task, fields, details if fields or details.get("regions") else {})
 
 
-def _unspoken(fields: Json, names: Sequence[str]) -> Json:
-    spoken = {FIELD_PREFIX + name for name in names}
-    return {key: value for key, value in fields.items() if key not in spoken}
+def _other_than(fields: Json, names: Sequence[str]) -> Json:
+    replaced = {FIELD_PREFIX + name for name in names}
+    return {key: value for key, value in fields.items() if key not in replaced}
 
 
 def _change(task: Json, fields: Json, details: Json) -> Json:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from annograde.core import FIELD_PREFIX
+from annograde.core import FIELD_PREFIX, IMAGE_FIELDS
 
-from ._fields import FORMAT_VERSION, IMAGE_FIELDS, WORST
+from ._fields import FORMAT_VERSION, WORST
 from ._geometry import Json
 from ._server import Server
 

@@ -15,6 +15,7 @@ import annograde
 from annograde._engine import cache as caching
 from annograde._engine import job
 from annograde._report import gallery
+from annograde.scorers import BUILT_IN
 from support.command import ANNOGRADE
 from support.processes import wait_for
 from support.scenes import outline, scene, write_coco
@@ -99,11 +100,34 @@ def test_an_image_replaced_with_the_same_size_and_times_is_rescored(coco, work):
     assert scored(coco)["fit"][2] < before["fit"][2] - 0.1
 
 
-def test_a_new_scorer_version_rescores(coco, work, monkeypatch):
+@pytest.mark.parametrize("name", ["fit", "edge"])
+def test_a_new_version_of_one_scorer_runs_that_one_again(coco, work, monkeypatch, name):
+    before = scored(coco)
+    work.clear()
+    monkeypatch.setitem(BUILT_IN, name, BUILT_IN[name] + 1)
+    pd.testing.assert_frame_equal(scored(coco), before)
+    assert [names for _, names in work] == [[name], [name]]
     scored(coco)
-    monkeypatch.setattr(caching, "scorer_version", lambda: b"next")
-    scored(coco)
+    assert len(work) == 2
+
+
+@pytest.mark.parametrize("damage", ["substr(value, 1, 20)", "'[1, 2]'", "NULL", "7"])
+def test_a_damaged_value_is_a_miss(coco, work, own_cache, damage):
+    first = scored(coco)
+    with closing(sqlite3.connect(own_cache / "scores.sqlite")) as store, store:
+        store.execute(f"UPDATE entries SET value = {damage}")
+    pd.testing.assert_frame_equal(scored(coco), first)
+    pd.testing.assert_frame_equal(scored(coco), first)
     assert len(work) == 4
+
+
+def test_without_a_change_time_no_file_is_taken_to_be_unchanged(coco, work, monkeypatch):
+    monkeypatch.setattr(caching, "_HAS_CHANGE_TIME", False)
+    scored(coco)
+    with closing(caching.Cache()) as cache:
+        assert cache.known_digest((coco.parent / "images" / "a.bmp").stat()) is None
+    scored(coco)
+    assert len(work) == 2
 
 
 def test_a_users_function_is_never_served_from_the_cache(coco):
@@ -127,12 +151,12 @@ def test_a_run_needs_no_cache_folder(coco, monkeypatch):
 
 
 def test_the_oldest_entries_go_when_the_bound_is_reached(own_cache):
-    entry = caching.ImageScores((1, 1), {"shape": ["x" * 2000]})
-    with closing(caching.ScoreCache(max_bytes=200_000)) as cache:
+    entry = b"x" * 2000
+    with closing(caching.Cache(max_bytes=200_000)) as cache:
         for i in range(5000):
-            cache.save(b"%d" % i, None, entry)
-    with closing(caching.ScoreCache()) as cache:
-        assert (cache.load(b"0", None), cache.load(b"4999", None)) == (None, entry)
+            cache.put(b"%d" % i, entry)
+    with closing(caching.Cache()) as cache:
+        assert (cache.get(b"0"), cache.get(b"4999")) == (None, entry)
     assert (own_cache / "scores.sqlite").stat().st_size < 5000 * 2000 / 2
 
 
@@ -148,10 +172,10 @@ def test_two_runs_at_once_agree(tmp_path):
 def test_a_stopped_run_leaves_no_output_and_resumes(tmp_path, own_cache, work, stop):
     def saved_images():
         with closing(sqlite3.connect(own_cache / "scores.sqlite")) as store:
-            query = "SELECT count(*) FROM entries WHERE length(value) > 32"
+            query = "SELECT count(*) FROM entries WHERE length(value) > 100"
             return store.execute(query).fetchone()[0]
 
-    caching.ScoreCache().close()
+    caching.Cache().close()
     coco = many_images(tmp_path, 40)
     command = [sys.executable, "-m", "annograde", "score", coco, "--workers", "1", "--out"]
     with subprocess.Popen(

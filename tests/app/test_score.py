@@ -10,6 +10,7 @@ import annograde
 from annograde.core import Mask, Window, rasterise
 from support.scenes import OBJECT, SIZE, outline, scene, write_coco
 
+PLACE = ["x", "y", "width", "height", "area", "split"]
 COLUMNS = ["image", "region_id", "annotator", "label", "shape", "quality", "grade", "reason"]
 COLUMNS += ["fit", "peer", "edge", "matting", "points", "size"]
 
@@ -26,7 +27,7 @@ def brightness(pixels, shape):
 def test_a_spoiled_outline_ranks_below_a_careful_one(coco):
     result = annograde.score(coco)
     good, bad = result.regions.itertuples()
-    assert list(result.regions.columns) == COLUMNS
+    assert list(result.regions.columns) == [*COLUMNS, *PLACE]
     assert good.grade == "good" != bad.grade
     assert good.quality == good.fit > bad.quality + 0.2
     assert good.reason is pd.NA
@@ -109,7 +110,7 @@ def test_crowd_regions_are_listed_but_not_scored(tmp_path):
 )
 def test_only_the_chosen_scorers_are_reported(coco, scorers, columns):
     table = annograde.score(coco, scorers=scorers).regions
-    assert list(table.columns[5:]) == columns
+    assert list(table.columns[5:]) == [*columns, *PLACE]
     assert table[columns[-1]].notna().all()
 
 
@@ -161,7 +162,7 @@ def test_every_table_format_holds_the_same_scores_and_no_nan(coco, tmp_path):
     for path in paths:
         expected = annograde.score(coco, out=path).regions["quality"].to_numpy(float)
     for table in (pd.read_csv(paths[0]), pd.read_json(paths[1]), pd.read_parquet(paths[2])):
-        assert list(table.columns) == COLUMNS
+        assert list(table.columns) == [*COLUMNS, *PLACE]
         np.testing.assert_allclose(table["quality"].to_numpy(float), expected)
     assert json.loads(paths[1].read_text())[0]["peer"] is None
     assert "nan" not in paths[0].read_text().lower()

@@ -86,7 +86,7 @@ def test_follows_every_kind_of_change(label_studio, only_webhooks, webhook):
 
 def test_its_own_writes_and_a_restart_cause_no_more_work(label_studio, monkeypatch):
     monkeypatch.setattr(following, "POLL_SECONDS", 0.01)
-    monkeypatch.setattr(following, "_REST_FACTOR", 0)
+    monkeypatch.setattr(following, "REST_FACTOR", 0)
     project = label_studio.project()
     project.add_drawn(GOOD, ASTRAY)
 
@@ -139,13 +139,13 @@ def test_a_sweep_tries_a_missing_image_again(label_studio, monkeypatch):
 def test_a_task_that_breaks_the_pipeline_does_not_hold_up_the_others(label_studio, monkeypatch):
     project = label_studio.project()
     ids = project.add_drawn(GOOD, GOOD, GOOD)
-    score_images = following.score_images
+    run = following.run
 
-    def break_on_first(records, settings):
-        assert ids[0] not in map(task_id, records)
-        return score_images(records, settings)
+    def break_on_first(dataset, settings, **options):
+        assert ids[0] not in map(task_id, dataset.images)
+        return run(dataset, settings, **options)
 
-    monkeypatch.setattr(following, "score_images", break_on_first)
+    monkeypatch.setattr(following, "run", break_on_first)
     monkeypatch.setattr(following, "POLL_SECONDS", 0.05)
     with in_thread(project.address):
         assert [bool(ours(task)) for task in project.tasks().values()] == [False, True, True]

@@ -5,9 +5,8 @@ import json
 import pytest
 
 import annograde
-from annograde._engine.pipeline import score_images
+from annograde._engine.run import run, to_push
 from annograde._engine.settings import ScoreSettings
-from annograde._score.api import to_push
 from annograde.connectors.label_studio import LabelStudioProject
 from annograde.core import ReadOptions
 from support.label_studio import ASTRAY, GOOD, REVIEW_TAB, choices, ours, region
@@ -181,7 +180,7 @@ def test_respects_what_happened_between_pull_and_push(label_studio):
     project = label_studio.project()
     renamed, edited, joined, gone = project.add_drawn(*[ASTRAY] * 4)
     source, settings = LabelStudioProject(project.address, ReadOptions()), ScoreSettings(workers=0)
-    images = list(score_images(source.pull().images, settings))
+    images = run(source.pull(), settings).images
     tasks = project.tasks()
     label_studio.api("PATCH", f"/api/tasks/{renamed}/", {"data": tasks[renamed]["data"] | {"n": 1}})
     annotation = tasks[edited]["annotations"][0]["id"]

@@ -15,7 +15,6 @@ _LEAST_BOUNDS_IOU = 0.75
 # These bound the work in a heap of regions that are all alike, and yet all different.
 _MOST_IN_A_CELL = 32
 _MOST_COMPARED = 3
-_FEW = 12
 
 _Span = tuple[int, int]
 
@@ -29,11 +28,10 @@ def originals(shapes: Sequence[Area]) -> list[int]:
     bounds = [shape.bounds for shape in shapes]
     cells: defaultdict[tuple[bool, _Span, _Span], deque[int]]
     cells = defaultdict(lambda: deque(maxlen=_MOST_IN_A_CELL))
-    cells_of = _cells if len(shapes) > _FEW else _one_cell
     found: list[int] = []
     for at, shape in enumerate(shapes):
         is_box = isinstance(shape, Box)
-        near = cells_of(bounds[at], slack=1 - _LEAST_BOUNDS_IOU)
+        near = _cells(bounds[at], slack=1 - _LEAST_BOUNDS_IOU)
         earlier = [other for x, y in near for other in cells.get((is_box, x, y), ())]
         likeness = [(bounds_iou(bounds[at], bounds[other]), other) for other in earlier]
         least = _LEAST_BOX_IOU if is_box else _LEAST_OUTLINE_IOU
@@ -44,13 +42,8 @@ def originals(shapes: Sequence[Area]) -> list[int]:
         )
         found.append(next(repeated, at))
         if found[at] == at:
-            cells[is_box, *next(cells_of(bounds[at], slack=0))].append(at)
+            cells[is_box, *next(_cells(bounds[at], slack=0))].append(at)
     return found
-
-
-def _one_cell(bounds: Bounds, *, slack: float) -> Iterator[tuple[_Span, _Span]]:
-    """Among a few shapes, filing takes longer than comparing all."""
-    yield (0, 0), (0, 0)
 
 
 def _cells(bounds: Bounds, *, slack: float) -> Iterator[tuple[_Span, _Span]]:

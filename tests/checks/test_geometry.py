@@ -3,14 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from annograde.checks import Fault, _repeats, find_faults
 from annograde.core import Box, Ellipse, Mask, Point, Polygon, Region, Window, iou, rasterise
-from annograde.scorers import Fault, _duplicates, find_faults
 from support.scenes import OBJECT, SIZE, outline
 
-DUPLICATE = Fault("duplicate", "poor")
-SPECK = Fault("speck", "poor")
-SLIVER = Fault("sliver", "check")
-CROSSED = Fault("outline crosses itself", "check")
+DUPLICATE = Fault("duplicate", 0.95, "duplicate")
+SPECK = Fault("speck", 0.95)
+SLIVER = Fault("sliver", 0.6)
+CROSSED = Fault("outline crosses itself", 0.6)
 
 ring = Polygon.from_rings
 
@@ -62,8 +62,8 @@ def test_careful_work_has_no_fault(shape):
         pytest.param(mask_of(Box(5, 5, 1, 80)), SLIVER, id="one column"),
         pytest.param(ring([10, 10, 90, 90, 90, 10, 10, 90]), CROSSED, id="bow tie"),
         pytest.param(ring(OBJECT.outline[[0, 38, 77, 19, 58]]), CROSSED, id="pentagram"),
-        pytest.param(Box(200, 9, 60, 40), Fault("partly outside the frame", "check"), id="partly"),
-        pytest.param(Box(-50, 9, 60, 40), Fault("mostly outside the frame", "poor"), id="mostly"),
+        pytest.param(Box(200, 9, 60, 40), Fault("partly outside the frame", 0.6), id="partly"),
+        pytest.param(Box(-50, 9, 60, 40), Fault("mostly outside the frame", 0.95), id="mostly"),
     ],
 )
 def test_faults_of_one_shape(shape, fault):
@@ -95,7 +95,7 @@ def test_the_later_of_two_like_shapes_is_the_duplicate(shapes, expected):
 def test_a_copy_under_another_label_is_only_to_be_checked():
     assert faults(outline(), outline(), outline(), labels=["cat", "dog", "dog"]) == [
         None,
-        Fault("duplicate under another label", "check"),
+        Fault("duplicate under another label", 0.6, "duplicate"),
         DUPLICATE,
     ]
 
@@ -103,21 +103,19 @@ def test_a_copy_under_another_label_is_only_to_be_checked():
 @given(
     st.tuples(*[st.floats(0, 900)] * 2, *[st.floats(5, 900)] * 2),
     st.tuples(*[st.floats(-0.04, 0.04)] * 4),
-    st.sampled_from([0, _duplicates._FEW]),
 )
-def test_filing_by_place_and_size_misses_no_duplicate(numbers, changes, others):
+def test_filing_by_place_and_size_misses_no_duplicate(numbers, changes):
     first = Box(*numbers)
     second = Box(*np.add(numbers, np.multiply(changes, numbers[2:] * 2)))
-    far_off = [Box(5000 + 99 * at, 0, 40, 40) for at in range(others)]
-    found = faults(first, second, *far_off, size=None)
+    found = faults(first, second, size=None)
     assert (found[1] == DUPLICATE) == (iou(first, second) > 0.9)
 
 
 @pytest.mark.parametrize("spread", [0, 50, 5000], ids=["copies", "heap", "scattered"])
 def test_a_crowded_image_takes_few_comparisons_a_region(spread, monkeypatch):
     calls = []
-    compare = _duplicates.bounds_iou
-    monkeypatch.setattr(_duplicates, "bounds_iou", lambda a, b: calls.append(a) or compare(a, b))
+    compare = _repeats.bounds_iou
+    monkeypatch.setattr(_repeats, "bounds_iou", lambda a, b: calls.append(a) or compare(a, b))
     corners = np.random.default_rng(0).uniform(0, spread, (2000, 2))
     faults(*(Box(x, y, 40, 40) for x, y in corners), size=None)
     assert 0 < len(calls) < 150 * len(corners)

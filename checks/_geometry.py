@@ -1,6 +1,7 @@
 """Faults that show in the geometry alone."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -12,7 +13,8 @@ from annograde.core import (
     Bounds,
     Box,
     Ellipse,
-    Grade,
+    Finding,
+    Kind,
     Polygon,
     Region,
     Size,
@@ -20,26 +22,46 @@ from annograde.core import (
     Window,
     rasterise,
 )
+from annograde.scorers import must_overhang, share_inside
 
-from ._duplicates import originals
+from ._evidence import Evidence
+from ._repeats import originals
 
 # Limits in pixels lie between round numbers, where a trip through percentages cannot tip them.
 _SPECK_PIXELS = 3.3
 _SLIVER_PIXELS = 2.1
 _SLIVER_ELONGATION = 9.9
-_HARMLESS_OVERHANG_PIXELS = 3
 _MOST_OUTSIDE = 0.105
 _MOSTLY_OUTSIDE = 0.505
 _MOST_MISCOUNTED = 0.1
 _LOOP_GRID = 128
+_SURE = 0.95
+_LIKELY = 0.6
 
 
 @dataclass(frozen=True, slots=True)
 class Fault:
-    """What is wrong with a region, and the best grade that it may then have."""
+    """What is wrong with a region, and the chance that it matters."""
 
     reason: str
-    grade: Grade
+    confidence: float
+    kind: Kind = "malformed"
+
+
+def geometry(evidence: Evidence) -> Iterator[Finding]:
+    """Unusable shapes, and faults among the scored regions of each annotator and layer."""
+    for position, image in enumerate(evidence.images):
+        groups: defaultdict[tuple[str, str | None], dict[int, Region]] = defaultdict(dict)
+        for at, result in enumerate(image.regions):
+            if result.unusable:
+                yield Finding("malformed", 1.0, result.unusable, position, at)
+            elif evidence.measured[position].regions[at].scores:
+                groups[result.annotation.annotator, result.region.layer][at] = result.region
+        for group in groups.values():
+            faults = find_faults(list(group.values()), image.record.size)
+            for at, fault in zip(group, faults, strict=True):
+                if fault:
+                    yield Finding(fault.kind, fault.confidence, fault.reason, position, at)
 
 
 def find_faults(regions: Sequence[Region], size: Size | None) -> list[Fault | None]:
@@ -58,11 +80,11 @@ def find_faults(regions: Sequence[Region], size: Size | None) -> list[Fault | No
     seen = set()
     for place, (at, label, shape) in enumerate(areas):
         if (firsts[place], label) in seen:
-            faults[at] = Fault("duplicate", "poor")
+            faults[at] = Fault("duplicate", _SURE, "duplicate")
         elif own := _own_fault(shape, size):
             faults[at] = own
         elif firsts[place] != place:
-            faults[at] = Fault("duplicate under another label", "check")
+            faults[at] = Fault("duplicate under another label", _LIKELY, "duplicate")
         seen.add((firsts[place], label))
     return faults
 
@@ -70,28 +92,18 @@ def find_faults(regions: Sequence[Region], size: Size | None) -> list[Fault | No
 def _own_fault(shape: Area, size: Size | None) -> Fault | None:
     bounds = shape.bounds
     if max(bounds.width, bounds.height) < _SPECK_PIXELS:
-        return Fault("speck", "poor")
-    outside = _share_outside(bounds, size) if size else 0.0
-    # These must overhang, to fit an object that the frame cuts.
-    must_overhang = shape.kind in ("rotated_box", "ellipse")
+        return Fault("speck", _SURE)
+    outside = 1 - share_inside(shape, size) if size else 0.0
     if outside > _MOSTLY_OUTSIDE:
-        return Fault("mostly outside the frame", "check" if must_overhang else "poor")
-    if outside > _MOST_OUTSIDE and not must_overhang:
-        return Fault("partly outside the frame", "check")
+        return Fault("mostly outside the frame", _LIKELY if must_overhang(shape) else _SURE)
+    if outside > _MOST_OUTSIDE and not must_overhang(shape):
+        return Fault("partly outside the frame", _LIKELY)
     if isinstance(shape, Polygon) and _crosses_itself(shape):
-        return Fault("outline crosses itself", "check")
+        return Fault("outline crosses itself", _LIKELY)
     length, thickness = _length_and_thickness(shape)
     if thickness < min(_SLIVER_PIXELS, length / _SLIVER_ELONGATION):
-        return Fault("sliver", "check")
+        return Fault("sliver", _LIKELY)
     return None
-
-
-def _share_outside(bounds: Bounds, size: Size) -> float:
-    slack = _HARMLESS_OVERHANG_PIXELS
-    width = min(bounds.right, size[0] + slack) - max(bounds.left, -slack)
-    height = min(bounds.bottom, size[1] + slack) - max(bounds.top, -slack)
-    area = bounds.width * bounds.height
-    return 1 - max(width, 0) * max(height, 0) / area if area else 0.0
 
 
 def _length_and_thickness(shape: Area) -> tuple[float, float]:

@@ -1,0 +1,54 @@
+"""Where a run's records come from, and where its results go."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import annograde
+from annograde._engine.run import Run, to_push
+from annograde._engine.settings import ScoreSettings
+from annograde._outputs.guard import Outputs, PathLike
+from annograde._outputs.tables import write_table
+from annograde.connectors import SourceLike, open_source, writable
+from annograde.core import Dataset, Progress, ReadOptions
+
+from .result import ScoreResult
+
+
+class Request:
+    """An opened source and checked outputs: what can be refused is, before any work is done."""
+
+    def __init__(
+        self,
+        source: SourceLike,
+        reading: Mapping[str, Any],
+        *,
+        out: PathLike | None,
+        findings: PathLike | None,
+        report: PathLike | None,
+        push: bool,
+    ) -> None:
+        self._outputs = Outputs(source)
+        self._regions = None if out is None else self._outputs.table(out)
+        self._findings = None if findings is None else self._outputs.table(findings)
+        self._report = None if report is None else self._outputs.report(report)
+        self._source = open_source(source, ReadOptions.of(**reading))
+        self._target = writable(self._source) if push else None
+
+    def pull(self, progress: Progress) -> Dataset:
+        dataset = self._source.pull(progress)
+        self._outputs.protect(dataset)
+        return dataset
+
+    def deliver(self, done: Run, settings: ScoreSettings, progress: Progress) -> ScoreResult:
+        """Write the files, then push."""
+        result = ScoreResult.of(done, settings)
+        if self._regions:
+            write_table(result.regions, self._regions)
+        if self._findings:
+            write_table(result.findings, self._findings)
+        if self._report:
+            annograde.write_report(result, self._report)
+        if self._target is None:
+            return result
+        return replace(result, pushed=self._target.push(to_push(done.images, settings), progress))

@@ -1,0 +1,11 @@
+from ._catalogue import CHECKS as CHECKS
+from ._disputes import disputes as disputes
+from ._evidence import Check as Check
+from ._evidence import Evidence as Evidence
+from ._evidence import Lessons as Lessons
+from ._evidence import Measured as Measured
+from ._geometry import Fault as Fault
+from ._geometry import find_faults as find_faults
+from ._geometry import geometry as geometry
+from ._merging import merged as merged
+from ._placement import placement as placement

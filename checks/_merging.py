@@ -1,0 +1,65 @@
+"""From all that the checks found to one finding of a kind for each object."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from annograde.core import KINDS, LISTED_FROM, Bounds, Finding, ImageResult, Kind, Place, bounds_iou
+
+_SAME_OBJECT_IOU = 0.4
+
+
+def merged(findings: Iterable[Finding], images: Sequence[ImageResult]) -> list[Finding]:
+    """The findings worth listing, likeliest first. Of several on one thing, the surest stands.
+
+    Those that a reviewer has passed, or that a finding on the dataset explains, are settled.
+    """
+    listed = sorted((f for f in findings if f.confidence >= LISTED_FROM), key=_likeliest_first)
+    distinct = list(_one_for_each_object(listed))
+    explained: defaultdict[Kind, set[Place]] = defaultdict(set)
+    for finding in distinct:
+        for kind in KINDS[finding.kind].explains if finding.flagged else ():
+            explained[kind].update(finding.covers)
+    return [
+        replace(finding, settled=True)
+        if _is_accepted(finding, images) or _lies_among(finding, explained[finding.kind])
+        else finding
+        for finding in distinct
+    ]
+
+
+def _likeliest_first(finding: Finding) -> float:
+    return -finding.confidence
+
+
+def _one_for_each_object(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """An object is known by its region or, if nobody drew it, by where it lies."""
+    on_regions = set()
+    undrawn: defaultdict[tuple[Kind, int | None], list[Bounds]] = defaultdict(list)
+    for finding in findings:
+        if finding.region is not None:
+            if (key := (finding.kind, finding.image, finding.region)) in on_regions:
+                continue
+            on_regions.add(key)
+        elif finding.suggestion is not None:
+            bounds, others = finding.suggestion.bounds, undrawn[finding.kind, finding.image]
+            if any(bounds_iou(bounds, other) > _SAME_OBJECT_IOU for other in others):
+                continue
+            others.append(bounds)
+        yield finding
+
+
+def _is_accepted(finding: Finding, images: Sequence[ImageResult]) -> bool:
+    """A reviewer who has passed every region of an image has passed the image."""
+    if finding.image is None:
+        return False
+    regions = images[finding.image].regions
+    if finding.region is not None:
+        return regions[finding.region].region.accepted
+    return bool(regions) and all(result.region.accepted for result in regions)
+
+
+def _lies_among(finding: Finding, places: set[Place]) -> bool:
+    if finding.covers:
+        return 2 * len(places.intersection(finding.covers)) > len(finding.covers)
+    return (finding.image, finding.region) in places
