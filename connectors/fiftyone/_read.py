@@ -185,6 +185,8 @@ class SampleReader:
     ) -> list[Region]:
         crowd = _attribute(label, "iscrowd") in (1, "1")
         accepted = ACCEPTED in (label.get("tags") or ())
+        score = label.get("confidence")
+        confidence = float(score) if isinstance(score, int | float) and _is_scalar(score) else None
         attributes = {
             attribute: value
             for attribute, value in label.items()
@@ -203,6 +205,7 @@ class SampleReader:
                 layer=field.path,
                 hidden=hidden,
                 origin=key,
+                confidence=confidence,
             )
             for shape in shapes_of(label, field.kind)
         ]

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from annograde.connectors.tables import column_key
-from annograde.core import Dataset, InputError, Problem, ReadOptions
+from annograde.connectors.tables import column_key, is_total
+from annograde.core import Dataset, InputError, Problem, ReadOptions, counted
 
 from ._flat import BOOKKEEPING, unfold
 from ._geometry import Json
@@ -50,12 +50,13 @@ def is_csv_export(header: Sequence[str]) -> bool:
 def read_csv_export(rows: Sequence[Sequence[str]], path: Path, options: ReadOptions) -> Dataset:
     """Read a table's rows, of which the first is the header."""
     header = [_column(name) for name in rows[0]]
-    parsed, problems = [], []
+    parsed, problems, strays = [], [], []
     for cells in rows[1:]:
         row = {
             name: cell.strip() for name, cell in zip(header, cells, strict=False) if cell.strip()
         }
-        if _is_stray(row, header):
+        if not row or is_total(cells) or _is_stray(row, header):
+            strays += list(row.values())[:1]
             continue
         try:
             parsed.append({name: _parse_cell(name, cell) for name, cell in row.items()})
@@ -63,7 +64,11 @@ def read_csv_export(rows: Sequence[Sequence[str]], path: Path, options: ReadOpti
             cause = "a cell's JSON is damaged; spreadsheets cut off long cells, so export it again"
             problems.append(Problem(f"{path}, task {row.get('id')}", cause))
     dataset = _read_rows(parsed, path, options)
-    return replace(dataset, problems=(*problems, *dataset.problems))
+    notes = dataset.notes
+    if strays:
+        rows_of = counted(len(strays), "row")
+        notes += (f"{path.name}: passed over {rows_of} of no task, such as '{strays[0]:.40}'",)
+    return replace(dataset, problems=(*problems, *dataset.problems), notes=notes)
 
 
 def _items(document: Any) -> list[Any]:
@@ -88,9 +93,9 @@ def _column(name: str) -> str:
 
 
 def _is_stray(row: dict[str, str], header: list[str]) -> bool:
-    """A row of totals or units that was added in a spreadsheet. Every annotation has a date."""
+    """A row that was added in a spreadsheet. Every task has a number, and annotation a date."""
     undated = "created_at" in header and not re.search(r"\d", row.get("created_at", ""))
-    return not row or (undated and "annotation_id" in row)
+    return not re.match(r"\d", row.get("id", "")) or (undated and "annotation_id" in row)
 
 
 def _parse_cell(name: str, cell: str) -> Any:

@@ -4,11 +4,11 @@ A row is one annotation. It holds the task's data and each control's answers sid
 a lone choice or text is a bare string, so what a column holds is worked out from all its cells.
 """
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from annograde.connectors.tables import PROSE
 from annograde.core import FIELD_PREFIX, ReadOptions
 
 from ._geometry import Json, tool_of
@@ -21,9 +21,9 @@ BOOKKEEPING = frozenset(
     {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
     | {"agreement", "history"}
 )
-_ANSWER_KEYS = ("choices", "taxonomy", "text", "number", "rating", "datetime")
-_PROSE_NAME = re.compile(
-    r"comment|note|remark|caption|descri|transcri|(\b|_)text(\b|_|area)", re.IGNORECASE
+_ANSWER_KEYS = (
+    *("choices", "taxonomy", "text", "number", "rating", "datetime"),
+    *("selected", "ranker", "start", "ranges", "sequence"),
 )
 _LONGEST_CHOICE = 80
 _ENOUGH_ANSWERS = 10
@@ -99,7 +99,7 @@ def _role(
     structured = [item for item in items if isinstance(item, dict)]
     if side is False or not all(_is_annotation(row) for row, _ in cells):
         return "data"
-    if any(_is_shape(item) for item in structured):
+    if any(map(_is_shape, structured)):
         return "results"
     keys = {key for item in structured for key in item if key in _ANSWER_KEYS}
     words = [item for item in items if isinstance(item, str)]
@@ -122,7 +122,7 @@ def _bare_role(
         return "choices" if name.casefold() == options.keyword_column.casefold() else "data"
     words = [str(value) for _, value in cells]
     prose = (
-        _PROSE_NAME.search(name)
+        PROSE.search(name)
         or any(len(word) > _LONGEST_CHOICE or "://" in word for word in words)
         or (len(words) >= _ENOUGH_ANSWERS and len(set(words)) > _MOSTLY * len(words))
     )

@@ -30,6 +30,26 @@ class Work:
     answers: list[Json] = field(default_factory=list)
 
 
+@dataclass(slots=True)
+class Unread:
+    """The names of the controls whose results were passed over."""
+
+    text_areas: set[str] = field(default_factory=set)
+    others: set[str] = field(default_factory=set)
+
+
+def as_text(value: Any) -> str:
+    """A number or name as text. A file that has passed through pandas may hold 3.0 for 3."""
+    whole = isinstance(value, float) and value.is_integer()
+    return "" if value is None else str(int(value) if whole else value)
+
+
+def has_relations(annotation: Json) -> bool:
+    """Whether an annotation draws arrows between its regions."""
+    results = listed(annotation.get("result"))
+    return any(isinstance(result, dict) and result.get("type") == "relation" for result in results)
+
+
 def results_of(annotation: Json) -> list[Json]:
     """The results that hold a value. Relations hold none."""
     return [
@@ -72,8 +92,13 @@ def group(results: list[Json]) -> Work:
     return work
 
 
-def read_regions(work: Work, frame: Size, accept: str | None, accepted: bool) -> tuple[Region, ...]:
-    """The regions, with their labels and per-region answers. `accepted` passes them all."""
+def read_regions(
+    work: Work, frame: Size, accept: str | None, accepted: bool, prediction: Json | None
+) -> tuple[Region, ...]:
+    """The regions, with their labels and per-region answers. `accepted` passes them all.
+
+    Only a `prediction` gives confidences: in an annotation, a score outlives every correction.
+    """
     regions = []
     for number, (tool, members) in enumerate(work.drawn, 1):
         labels: list[str] = []
@@ -93,9 +118,21 @@ def read_regions(work: Work, frame: Size, accept: str | None, accepted: bool) ->
                 labels[0] if labels else None,
                 accepted=accepted or _has_choice(members, accept),
                 attributes=attributes,
+                confidence=_score([*members, prediction]) if prediction else None,
             )
         )
     return tuple(regions)
+
+
+def _score(holders: list[Json]) -> float | None:
+    """The first score: a region's own, or else that of its whole prediction."""
+    scores = (
+        place.get("score")
+        for it in holders
+        for place in (it, it.get("value"))
+        if isinstance(place, dict)
+    )
+    return next((float(s) for s in scores if isinstance(s, int | float) and abs(s) < 1e9), None)
 
 
 def acceptances(annotation: Json, accept: str | None) -> list[Json]:
@@ -124,8 +161,8 @@ def _has_choice(results: list[Json], choice: str | None) -> bool:
     )
 
 
-def read_keywords(work: Work, options: ReadOptions, passed_over: set[str]) -> list[KeywordSet]:
-    """The answers on the whole image. Text areas that were not named go into `passed_over`."""
+def read_keywords(work: Work, options: ReadOptions, unread: Unread) -> list[KeywordSet]:
+    """The answers on the whole image. Those that give no keywords are named in `unread`."""
     found: dict[tuple[str, Method], set[Keyword]] = defaultdict(set)
     for result in work.answers:
         question, value = str(result.get("from_name")), result["value"]
@@ -141,7 +178,11 @@ def read_keywords(work: Work, options: ReadOptions, passed_over: set[str]) -> li
             if any(_same(question, name) for name in options.free_text):
                 found[question, "free"].update(_paths(value["text"]))
             else:
-                passed_over.add(question)
+                unread.text_areas.add(question)
+        elif scale := next((key for key in ("rating", "number") if key in value), None):
+            found[question, "vocabulary"].update(_paths(as_text(value[scale])))
+        else:
+            unread.others.add(f"{question} ({result.get('type') or next(iter(value), 'empty')})")
     return [
         KeywordSet(question, frozenset(keywords), method)
         for (question, method), keywords in found.items()

@@ -25,8 +25,11 @@ from ._addresses import Address, distinct_names, parse_address
 from ._geometry import Json, stated_size
 from ._layout import Layout, by_image, images_meant
 from ._results import (
+    Unread,
     acceptances,
+    as_text,
     group,
+    has_relations,
     is_verdict,
     listed,
     read_keywords,
@@ -91,10 +94,7 @@ def author_of(annotation: Json) -> str:
     author = annotation.get("completed_by")
     if isinstance(author, dict):
         author = author.get("id") or author.get("email")
-    if author is None:
-        return str(annotation.get("model_version") or "")
-    # A file that has passed through pandas may hold 3.0 for 3.
-    return str(int(author) if isinstance(author, float) and author.is_integer() else author)
+    return str(annotation.get("model_version") or "") if author is None else as_text(author)
 
 
 def user_names(users: Iterable[Json]) -> dict[str, str]:
@@ -122,7 +122,7 @@ class TaskReader:
     where: str
     _records: list[tuple[Address | None, ImageRecord]] = field(default_factory=list)
     _problems: list[Problem] = field(default_factory=list)
-    _text_areas: set[str] = field(default_factory=set)
+    _unread: Unread = field(default_factory=Unread)
     _superseded: int = 0
     _only_predicted: int = 0
 
@@ -145,9 +145,15 @@ class TaskReader:
             for address, record in self._records
         )
         notes = []
-        if self._text_areas:
-            areas = ", ".join(sorted(self._text_areas))
+        if areas := ", ".join(sorted(self._unread.text_areas)):
             notes.append(f"text areas count as keywords only if --free-text names them: {areas}")
+        if others := ", ".join(sorted(self._unread.others)):
+            notes.append(f"passed over results of a kind that is not read: {others}")
+        works = (work for record in records for work in record.annotations)
+        if notes and not any(work.regions or work.keyword_sets for work in works):
+            # Left in, the annotations would say that everyone saw nothing, and agreed on that.
+            records = tuple(replace(record, annotations=()) for record in records)
+            notes.append("no annotation holds anything else, so the images count as unlabelled")
         if self._superseded:
             earlier = counted(self._superseded, "earlier annotation")
             notes.append(f"passed over {earlier}: each person's latest on a task counts")
@@ -196,10 +202,13 @@ class TaskReader:
         read = []
         unnamed = 0
         for annotation, work in zip(annotations, map(group, results), strict=True):
+            prediction = annotation if self.options.predictions else None
             regions = read_regions(
-                work, size or RELATIVE_FRAME, self.options.accept_choice, accepted
+                work, size or RELATIVE_FRAME, self.options.accept_choice, accepted, prediction
             )
-            keywords = tuple(read_keywords(work, self.options, self._text_areas))
+            keywords = tuple(read_keywords(work, self.options, self._unread))
+            if has_relations(annotation):
+                self._unread.others.add("relations")
             if not (author := author_of(annotation)):
                 unnamed += 1
                 author = UNNAMED_ANNOTATOR + (f" {unnamed}" if unnamed > 1 else "")

@@ -6,6 +6,7 @@ from ._read import read_table as read_table
 from ._rows import TABLE_SUFFIXES as TABLE_SUFFIXES
 from ._rows import Table as Table
 from ._rows import column_key as column_key
+from ._rows import is_total as is_total
 from ._rows import read_rows as read_rows
 from ._word_lists import read_synonyms as read_synonyms
 from ._word_lists import read_vocabulary as read_vocabulary

@@ -12,7 +12,7 @@ from annograde.connectors.common.names import suffix_of
 from annograde.core import IMAGE_SUFFIXES, Dataset, ImageRecord, InputError, Problem
 
 from ._cells import plain
-from ._rows import Row, column_key, read_rows, tidy_rows
+from ._rows import Row, column_key, is_total, read_rows, tidy_rows
 
 INDEX = "Unnamed: 0"
 """A first column without a header, as pandas calls it. pandas and R write their row names there."""
@@ -104,10 +104,22 @@ def read_columns(path: Path, names: Iterable[str]) -> Columns:
         columns.lines.extend(lines)
         for name, at in named.items() if cells else ():
             columns.cells[name] += cells[at]
+    _drop_totals(columns)
     for name, at in named.items():
         if not header[at] and not any(columns.cells[name]):
             del columns.cells[name]
     return columns
+
+
+def _drop_totals(columns: Columns) -> None:
+    """Drop the summaries below a table. A word that its column holds higher up is an answer."""
+    while columns.lines and is_total(last := [cells[-1] for cells in columns.cells.values()]):
+        word = next(filter(None, last))
+        if not is_total([word]) or any(c.count(word) > 1 for c in columns.cells.values()):
+            return
+        columns.note(f"passed over line {columns.lines.pop()}, a row of totals")
+        for cells in columns.cells.values():
+            cells.pop()
 
 
 def _transposed(rows: Sequence[Row]) -> tuple[list[int], list[list[str]]]:

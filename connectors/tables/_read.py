@@ -25,7 +25,7 @@ _REFUSED = (
     (
         {"regionshapeattributes"},
         InputError,
-        "is a table of the VGG Image Annotator (VIA), which is not read; export COCO from VIA",
+        "is a table of the VGG Image Annotator (VIA), which is not read; export it as JSON",
     ),
     *(
         ({"image", "regionid", "annotator", *own}, NotAnnotationsError, f"is annograde's {what}")

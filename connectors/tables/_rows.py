@@ -25,6 +25,8 @@ MAX_CELL_CHARACTERS = 1 << 27
 _SEPARATORS = ",\t;|"
 _SAMPLE_ROWS = 60
 _NOT_A_ROW = re.compile(r"```\w*|sep=.?", re.IGNORECASE)
+_LETTER = re.compile(r"[^\W\d_]")
+_TOTAL = re.compile("(grand|sub)?totals?|sum|count|average|mean|summe|gesamt|totale|totaal|合计")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,16 @@ def column_key(name: str) -> str:
     'workerid'
     """
     return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def is_total(cells: Iterable[str]) -> bool:
+    """Whether a row is a spreadsheet's summary: a word such as "Total", and only numbers.
+
+    >>> is_total(["", "Total:", "12.5"]), is_total(["total", "a.jpg", "12.5"])
+    (True, False)
+    """
+    words = [cell for cell in cells if _LETTER.search(cell)]
+    return len(words) == 1 and _TOTAL.fullmatch(column_key(words[0])) is not None
 
 
 def read_rows(path: Path, *, names: Collection[str] = ()) -> Table:

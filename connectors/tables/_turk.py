@@ -77,10 +77,13 @@ def read_batch(columns: Columns, options: ReadOptions) -> Dataset:
     sizes: dict[str, Size | None] = {}
     for row in _counting_rows(columns, images, workers):
         regions = [r for name, cells in drawings.items() for r in _regions(name, cells[row])]
+        said = tuple(filter(None, (question[row] for question in questions)))
+        if not said and not drawings:
+            continue
         works[images[row]][workers[row]] = Annotation(
             workers[row],
             tuple(replace(r, id=f"{columns.lines[row]}.{at}") for at, r in enumerate(regions, 1)),
-            tuple(filter(None, (question[row] for question in questions))),
+            said,
             None if math.isnan(seconds[row]) else seconds[row],
         )
         sizes[images[row]] = sizes.get(images[row]) or _size(sides, row)

@@ -223,7 +223,8 @@ def test_predictions_are_nobodys_work(fo, tmp_path):
     data = pull(dataset)
     assert work(data.images[0]) == {"unknown": 1}
     assert data.notes == ("These label fields were not read (see --field): model",)
-    assert work(pull(dataset, predictions=True).images[0]) == {"unknown": 2}
+    (predicted,) = pull(dataset, predictions=True).images
+    assert [region.confidence for _, region in predicted.regions()] == [0.9, 0.2]
     assert work(pull(dataset.exclude_fields("gt")).images[0]) == {"unknown": 2}
 
 

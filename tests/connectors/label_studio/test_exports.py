@@ -210,6 +210,34 @@ def test_a_bare_verdict_accepts_every_image_and_replaces_nothing():
     assert [len(record.annotations) for record in dataset.images] == [1, 1]
 
 
+def test_ratings_and_numbers_are_keywords():
+    given = task(result("rating", {"rating": 4}), result("number", {"number": 0.0}, "n"))
+    (work,) = read(given).images[0].annotations
+    assert {s.question: s.keywords for s in work.keyword_sets} == {
+        "rating": {("4",)},
+        "number": {("0",)},
+    }
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"), [("datetime", {"datetime": "2025-01-02"}), ("textarea", {"text": ["hi"]})]
+)
+def test_an_answer_that_is_not_read_is_named_and_is_no_blank(kind, value):
+    unread = task(result(kind, value))
+    dataset = read(unread)
+    assert (dataset.images[0].annotations, kind in dataset.notes[0]) == ((), True)
+    # Where boxes are drawn, one who draws none has seen none.
+    assert len(read(unread, task(result("rectangle", SQUARE))).images[0].annotations) == 1
+
+
+def test_only_a_prediction_has_confidences():
+    boxes = [result("rectangle", SQUARE, "a", score=0.9), result("rectangle", SQUARE, "b")]
+    given = task(*boxes) | {"predictions": [{"score": 0.6, "result": boxes}]}
+    drawn, predicted = (read(given, predictions=p).images[0].regions() for p in (False, True))
+    assert [region.confidence for _, region in drawn] == [None, None]
+    assert [region.confidence for _, region in predicted] == [0.9, 0.6]
+
+
 def test_annotators_go_by_name_then_e_mail_then_number():
     people = [
         {"id": 1, "first_name": "Ann", "last_name": "Lee", "email": "a@example.com"},

@@ -103,12 +103,27 @@ def test_csv_says_what_it_took_for_choices_and_can_be_told():
     assert told.images[0].fields == {"site": "north"}
 
 
-def test_csv_as_a_spreadsheet_leaves_it():
+@both
+def test_ratings_are_read_and_a_comparison_is_named(read):
+    dataset = read([row(1, 1, sharp=[{"rating": 4}], better=[{"selected": "left"}])])
+    assert answers(dataset) == {("1.jpg", "1", "sharp"): {"4"}}
+    assert dataset.notes == ("passed over results of a kind that is not read: better (selected)",)
+
+
+@pytest.mark.parametrize(
+    "added",
+    [
+        ["Total", "2", "7", "11", "", "2,5", ""],
+        ["Total", "2", "", "", "", "2,5", ""],
+        ["checked by us", "", "", "", "", "", ""],
+    ],
+)
+def test_csv_as_a_spreadsheet_leaves_it(added):
     rows = [
         ["image", "ID", "Annotator", "Annotation Id", "Created At", "Lead Time", "texture"],
         ["/a.jpg", "1.0", "3.0", "5.0", "02/01/2025 10:00", "2,5", "rough"],
         ["/a.jpg", "1", "4", "6", "02/01/2025 11:00", "", "smooth"],
-        ["Total", "2", "7", "11", "", "2,5", ""],
+        added,
     ]
     assert is_csv_export(rows[0])
 
@@ -118,6 +133,7 @@ def test_csv_as_a_spreadsheet_leaves_it():
         [("3", 2.5), ("4", None)]
     ]
     assert answers(dataset)["a.jpg", "3", "texture"] == {"rough"}
+    assert dataset.notes[-1] == f"export.csv: passed over 1 row of no task, such as '{added[0]}'"
 
 
 def test_a_cell_that_a_spreadsheet_cut_off_costs_its_row():

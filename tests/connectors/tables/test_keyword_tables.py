@@ -34,6 +34,7 @@ def answers(dataset):
         pytest.param(f"```csv\n{CLEAN}```\n", id="code fence"),
         pytest.param(CLEAN.replace("\n", ",\n"), id="trailing separator"),
         pytest.param("bob,ann,file,\ndog,dog|cat,a.jpg,0\n,owl,b.jpg,1\n", id="unnamed last"),
+        pytest.param(CLEAN + "Total,,4\n", id="a row of totals"),
         pytest.param(CLEAN + CLEAN, id="joined to itself"),
         pytest.param(CLEAN.replace("ann,cat", "Ann,cat"), id="a name's case"),
         pytest.param(
