@@ -11,7 +11,7 @@ from ._files import cache_folder as cache_folder
 from ._files import written_whole as written_whole
 from ._findings import Finding as Finding
 from ._findings import Place as Place
-from ._images import IMAGE_SUFFIXES as IMAGE_SUFFIXES
+from ._image_files import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from ._images import ImageHeader as ImageHeader
 from ._images import Pixels as Pixels
 from ._images import load_image as load_image

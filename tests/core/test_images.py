@@ -1,3 +1,4 @@
+import base64
 import io
 
 import numpy as np
@@ -59,12 +60,34 @@ def test_exif_orientation_is_applied_once(image_format, orientation):
         pytest.param("WEBP", None, SIZE, id="browsers leave WebP unturned"),
         pytest.param("WEBP", SIZE[::-1], SIZE[::-1], id="a tool that turned WebP"),
         pytest.param("JPEG", SIZE, SIZE, id="a tool that ignored EXIF"),
+        pytest.param("TIFF", SIZE, SIZE, id="a tool that ignored a TIFF's turn"),
     ],
 )
 def test_the_annotated_size_decides_a_quarter_turn(image_format, annotated_size, size):
     content = saved(Image.fromarray(scene()), image_format, orientation=6)
     assert load_image(content, annotated_size=annotated_size).shape[1::-1] == size
     assert read_header(content, annotated_size=annotated_size).size == size
+
+
+# 96 by 64, black but for a red top-left quarter, to be turned clockwise.
+HEIC = base64.b64decode(
+    "AAAAHGZ0eXBoZWljAAAAAG1pZjFoZWljbWlhZgAAAaFtZXRhAAAAAAAAACFoZGxyAAAAAAAAAABwaWN0AAAAAAAAAAAA"
+    "AAAAAAAAADRpbG9jAAAAAERAAAIAAQAAAAABxQABAAAAAAAAADUAAgAAAAAB+gABAAAAAAAAACQAAAA4aWluZgAAAAAA"
+    "AgAAABVpbmZlAgAAAAABAABodmMxAAAAABVpbmZlAgAAAQACAABFeGlmAAAAAA5waXRtAAAAAAABAAAA4GlwcnAAAADA"
+    "aXBjbwAAAHhodmNDAQNwAAAAkAAAAAAAHvAA/P34+AAADwNgAAEAGEABDAH//wNwAAADAJAAAAMAAAMAHroCQGEAAQAr"
+    "QgEBA3AAAAMAkAAAAwAAAwAeoDCBBZbqSSmubgIaDAgAAAMAyAAAAwAIQGIAAQAHRAHBcrAiQAAAABNjb2xybmNseAAB"
+    "AA0ABoAAAAAUaXNwZQAAAAAAAABgAAAAQAAAABBwaXhpAAAAAAMICAgAAAAJaXJvdAMAAAAYaXBtYQAAAAAAAAABAAEF"
+    "gQIDBIUAAAAaaXJlZgAAAAAAAAAOY2RzYwACAAEAAQAAAGFtZGF0AAAAMSgBrxmAxmgIXLfqv//Lh9/zDNL20Yu0//8l"
+    "EHZWJ/X/SAMOf/4dysZYnfr3LE31hMAAAAAGRXhpZgAATU0AKgAAAAgAAQESAAMAAAABAAYAAAAAAAA="
+)
+
+
+def test_heic_is_turned_once():
+    pixels = load_image(HEIC)
+    assert (pixels.shape, read_header(HEIC).size) == ((96, 64, 3), (64, 96))
+    assert (pixels[::48, ::32][..., 0] > 100).tolist() == [[False, True], [False, False]]
+    with pytest.raises(ItemError, match="is damaged"):
+        load_image(HEIC[:-30])
 
 
 def test_damaged_exif_does_not_hide_the_image():
@@ -76,6 +99,7 @@ def test_damaged_exif_does_not_hide_the_image():
     ("content", "message"),
     [
         pytest.param(b"", "not an image", id="empty"),
+        pytest.param(bytes(128) + b"DICM", "is DICOM, which is not read", id="DICOM"),
         pytest.param(b"<html>", "not an image", id="text"),
         pytest.param(saved(Image.fromarray(scene()), "JPEG")[:2000], "truncated", id="truncated"),
         pytest.param(b"P5 20000 20000 255 ", "170,000,000 pixels", id="too many pixels"),
