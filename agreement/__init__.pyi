@@ -7,11 +7,13 @@ from .keywords._consensus import dawid_skene as dawid_skene
 from .keywords._fields import with_keyword_results as with_keyword_results
 from .keywords._settings import KeywordSettings as KeywordSettings
 from .keywords._study import KeywordStudy as KeywordStudy
+from .regions._assignments import Assignments as Assignments
+from .regions._assignments import DrawnObject as DrawnObject
+from .regions._assignments import drawers_questions as drawers_questions
+from .regions._assignments import drawing_annotators as drawing_annotators
 from .regions._comparison import RegionComparison as RegionComparison
 from .regions._comparison import compare_regions as compare_regions
 from .regions._disputes import Dispute as Dispute
 from .regions._disputes import find_disputes as find_disputes
-from .regions._disputes import objects_of as objects_of
 from .regions._fusion import consensus_region as consensus_region
-from .regions._matching import drawing_annotators as drawing_annotators
 from .regions._matching import match_regions as match_regions

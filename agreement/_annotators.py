@@ -11,8 +11,8 @@ from scipy.special import stdtrit
 from annograde.core import ImageResult
 
 from ._frames import rows_as_table
-from .regions._disputes import find_disputes, objects_of
-from .regions._matching import drawing_annotators
+from .regions._assignments import Assignments
+from .regions._disputes import find_disputes
 
 _REGION_COLUMNS = (
     *("regions", "quality", "quality_low", "quality_high", "flagged_share", "peer"),
@@ -22,7 +22,7 @@ _WORST_FIRST = ("quality", "f1", "agreement")
 _REGULAR_IMAGES = 10
 
 
-class _Tally:
+class _Drawings:
     """What one annotator drew."""
 
     def __init__(self) -> None:
@@ -42,14 +42,15 @@ def annotator_table(
     """
     images = Counter(work.annotator for result in results for work in result.record.annotations)
     times: defaultdict[str, list[float]] = defaultdict(list)
-    tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
+    tallies: defaultdict[str, _Drawings] = defaultdict(_Drawings)
+    assignments = Assignments(results)
     for position, result in enumerate(results):
         for work in result.record.annotations:
             if work.seconds is not None:
                 times[work.annotator].append(work.seconds)
         if result.regions:
             _add_regions(tallies, position, result)
-            _add_comparisons(tallies, result)
+            _add_comparisons(tallies, result, assignments)
     rows = [
         {
             "annotator": name,
@@ -70,7 +71,7 @@ def annotator_table(
     return table.loc[order].reset_index(drop=True)
 
 
-def _add_regions(tallies: defaultdict[str, _Tally], position: int, result: ImageResult) -> None:
+def _add_regions(tallies: defaultdict[str, _Drawings], position: int, result: ImageResult) -> None:
     for region in result.regions:
         if not region.region.hidden:
             tally = tallies[region.annotation.annotator]
@@ -83,12 +84,14 @@ def _add_regions(tallies: defaultdict[str, _Tally], position: int, result: Image
                 tally.peers.append(region.scores["peer"])
 
 
-def _add_comparisons(tallies: defaultdict[str, _Tally], result: ImageResult) -> None:
+def _add_comparisons(
+    tallies: defaultdict[str, _Drawings], result: ImageResult, assignments: Assignments
+) -> None:
     """Add up each annotator's IoU with every other, over the objects that either drew."""
-    everyone = [work.annotator for work in drawing_annotators(result.record)]
+    everyone = assignments.drawing(result.record)
     if len(everyone) < 2:
         return
-    for members in objects_of(result):
+    for members in (found.members for found in assignments.objects(result)):
         shown = [r.region for r in members.values() if not r.region.hidden]
         if any(region.scorable for region in shown):
             for name in everyone:
@@ -98,11 +101,11 @@ def _add_comparisons(tallies: defaultdict[str, _Tally], result: ImageResult) -> 
                     tally.overlap += members[name].scores.get("peer", 0.0) * (len(members) - 1)
     for name in everyone:
         tallies[name].counts["compared"] += 1
-    for dispute in find_disputes(result):
+    for dispute in find_disputes(result, assignments):
         tallies[dispute.annotator].counts[dispute.kind] += not dispute.region.region.hidden
 
 
-def _region_figures(tally: _Tally) -> dict[str, float]:
+def _region_figures(tally: _Drawings) -> dict[str, float]:
     counts = tally.counts
     figures: dict[str, float] = {"regions": counts["regions"]}
     if tally.qualities:

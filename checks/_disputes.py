@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from annograde.agreement import Dispute, find_disputes
+from annograde.agreement import Assignments, Dispute, find_disputes
 from annograde.core import Finding, ImageResult
 
 from ._evidence import Evidence
@@ -17,15 +17,20 @@ _MOST_NAMES = 3
 
 def disputes(evidence: Evidence) -> Iterator[Finding]:
     """Each side of a dispute weighs as the square of its votes, so a tie is an even chance."""
+    assignments = evidence.learned(_assignments)
     for position, image in enumerate(evidence.images):
         if len(image.record.annotations) > 1:
-            yield from _of_image(position, image)
+            yield from _of_image(position, image, assignments)
 
 
-def _of_image(position: int, image: ImageResult) -> Iterator[Finding]:
+def _assignments(evidence: Evidence) -> Assignments:
+    return Assignments(evidence.images)
+
+
+def _of_image(position: int, image: ImageResult, assignments: Assignments) -> Iterator[Finding]:
     places = {id(result): at for at, result in enumerate(image.regions)}
     missed: defaultdict[int, list[Dispute]] = defaultdict(list)
-    for dispute in find_disputes(image):
+    for dispute in find_disputes(image, assignments):
         at, odds = places[id(dispute.region)], (dispute.opponents / dispute.allies) ** 2
         if dispute.kind == "missed":
             missed[at].append(dispute)

@@ -11,7 +11,8 @@ import numpy as np
 from annograde.core import ImageRecord, Region
 
 from .._arrays import Floats
-from ._matching import Matching, drawing_annotators, match_regions
+from ._assignments import drawers_questions, drawing_annotators
+from ._matching import Matching, match_regions
 from ._quality import combined_quality, stray_quality
 
 
@@ -36,7 +37,7 @@ def compare_regions(record: ImageRecord, fits: Sequence[float | None]) -> Region
 
     No pixels are read. A region that nobody else drew has a `peer` of 0 where the others agree on
     some object, and otherwise none. It loses quality only if its annotator also lacks such an
-    object, and so has probably outlined the wrong thing.
+    object with its label, and so has probably outlined the wrong thing.
     """
     regions = [region for _, region in record.regions()]
     count = len(regions)
@@ -86,14 +87,23 @@ def _rivals(matching: Matching, regions: Sequence[Region]) -> Iterator[tuple[lis
 
 
 def _strays(matching: Matching, regions: Sequence[Region]) -> Iterator[tuple[int, bool]]:
-    """Regions that only one drew while others agree, and whether that one lacks what they drew."""
+    """Regions that only one drew while others agree, and whether it stands in for one of theirs."""
     shared = [group for group in matching.objects if len(group) > 1]
     drew = Counter(matching.owners[at] for group in shared for at in group)
+    labelled = [(group, {regions[at].label for at in group}) for group in shared]
+    of_label = Counter(label for _, labels in labelled for label in labels)
+    drew_of_label = Counter(
+        (matching.owners[at], label)
+        for group, labels in labelled
+        for at in group
+        for label in labels
+    )
     any_trio = any(len(group) > 2 for group in shared)
     for at, *others in matching.objects:
         lacks = drew[matching.owners[at]] < len(shared)
         if not others and (lacks or any_trio) and _comparable(matching, regions, at):
-            yield at, lacks
+            label = regions[at].label
+            yield at, drew_of_label[matching.owners[at], label] < of_label[label]
 
 
 def _matched_ious(record: ImageRecord, matching: Matching) -> dict[tuple[str, str], float]:
@@ -109,7 +119,7 @@ def _matched_ious(record: ImageRecord, matching: Matching) -> dict[tuple[str, st
             pair = matching.owners[first], matching.owners[second]
             totals[pair] += matching.ious[first].get(second, 0.0)
             both[pair] += 1
-    drawing = {work.annotator for work in drawing_annotators(record)}
+    drawing = {work.annotator for work in drawing_annotators(record, drawers_questions([record]))}
     names = [(at, w.annotator) for at, w in enumerate(record.annotations) if w.annotator in drawing]
     pairs = {}
     for (a, one), (b, other) in combinations(names, 2):

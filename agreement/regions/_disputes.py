@@ -1,20 +1,20 @@
 """Objects that somebody missed, and objects whose label is in dispute."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from annograde.core import ImageResult, RegionResult
 
-from ._matching import drawing_annotators
+from ._assignments import Assignments
 
 
 @dataclass(frozen=True, slots=True)
 class Dispute:
     """One annotator's difference from others over an object, shown by `region`.
 
-    "missed": at least half of the image's annotators drew the object, and this one did not.
+    "missed": at least half of those who were to draw the object did, and this one did not.
     "extra": this one drew it, and more than half did not.
     "label": this one's label is not the commonest, or is tied for that.
 
@@ -31,31 +31,19 @@ class Dispute:
     other_label: str | None = None
 
 
-def objects_of(result: ImageResult) -> list[dict[str, RegionResult]]:
-    """Each object's regions by annotator."""
-    found: defaultdict[int, dict[str, RegionResult]] = defaultdict(dict)
-    for region in result.regions:
-        members = found[region.object_index]
-        if region.best or region.annotation.annotator not in members:
-            members[region.annotation.annotator] = region
-    return list(found.values())
-
-
-def find_disputes(result: ImageResult) -> Iterator[Dispute]:
-    """The disputes on one image."""
-    if not result.regions or len(result.record.annotations) < 2:
+def find_disputes(result: ImageResult, assignments: Assignments) -> Iterator[Dispute]:
+    """The disputes on one image of the dataset that `assignments` was made from."""
+    if len(result.record.annotations) < 2:
         return
-    everyone = [work.annotator for work in drawing_annotators(result.record)]
-    for members in objects_of(result):
-        best = max(members.values(), key=lambda region: region.best)
-        absent = [name for name in everyone if name not in members]
-        drawn = f"drawn by {len(members)} of {len(members) + len(absent)}"
-        if len(members) >= len(absent):
-            for name in absent:
-                yield Dispute("missed", name, best, drawn, len(absent), len(members))
-        else:
+    for found in assignments.objects(result):
+        members, absent = found.members, found.absent
+        if found.outvoted:
             for name, region in members.items():
-                yield Dispute("extra", name, region, drawn, len(members), len(absent))
+                yield Dispute("extra", name, region, found.turnout, len(members), len(absent))
+        elif absent:
+            best, turnout = max(members.values(), key=lambda region: region.best), found.turnout
+            for name in absent:
+                yield Dispute("missed", name, best, turnout, len(absent), len(members))
         yield from _label_disputes(members)
 
 

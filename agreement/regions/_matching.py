@@ -9,7 +9,6 @@ import shapely
 
 from annograde.core import (
     RELATIVE_FRAME,
-    Annotation,
     Area,
     Box,
     ImageRecord,
@@ -47,21 +46,6 @@ class Matching:
     copies: dict[int, int]
 
 
-def drawing_annotators(record: ImageRecord) -> list[Annotation]:
-    """Those whose job on this image included drawing, whether or not they drew.
-
-    One who only gave keywords counts if somebody who drew answered the same question.
-    """
-    asked = {s.question for work in record.annotations if work.regions for s in work.keyword_sets}
-    return [
-        work
-        for work in record.annotations
-        if work.regions
-        or not work.keyword_sets
-        or any(answer.question in asked for answer in work.keyword_sets)
-    ]
-
-
 def match_regions(record: ImageRecord) -> Matching:
     """Join regions from the largest overlap down, while the groups still overlap on average.
 
@@ -70,7 +54,7 @@ def match_regions(record: ImageRecord) -> Matching:
     """
     regions = [region for _, region in record.regions()]
     owners = [at for at, work in enumerate(record.annotations) for _ in work.regions]
-    pen = _PEN * math.hypot(*(RELATIVE_FRAME if record.relative else record.size or RELATIVE_FRAME))
+    pen = _PEN * math.hypot(*(record.frame or RELATIVE_FRAME))
     footprints = {at: f for at, r in enumerate(regions) if (f := _footprint(r, pen)) is not None}
     placeless = set(range(len(regions))) - footprints.keys()
     copies = _copies(regions, footprints, owners)
@@ -84,7 +68,7 @@ def match_regions(record: ImageRecord) -> Matching:
             # Between like overlaps, equal labels go first.
             links.append((-round(value + 0.1 * same_label, 9), first, second))
     groups = _joined(sorted(links), owners, ious)
-    _adopt(sorted(placeless), footprints, groups, regions, owners)
+    _join_placeless(sorted(placeless), footprints, groups, regions, owners)
     objects = {id(group): group for at, group in enumerate(groups) if at not in copies}
     members = [sorted(group.values()) for group in objects.values()]
     return Matching(members, owners, ious, placeless, copies)
@@ -172,7 +156,7 @@ def _joined(
     return groups
 
 
-def _adopt(
+def _join_placeless(
     placeless: list[int],
     placed: Iterable[int],
     groups: list[dict[int, int]],

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from annograde.agreement import (
+    Assignments,
     KeywordSettings,
     KeywordStudy,
     annotator_table,
@@ -118,6 +119,7 @@ class AgreeResult:
     @cached_property
     def disputes(self) -> pd.DataFrame:
         """A row for each object that somebody missed, drew against the rest, or labelled apart."""
+        assignments = Assignments(self._compared)
         rows = [
             {
                 "image": result.record.name,
@@ -128,7 +130,7 @@ class AgreeResult:
                 "detail": dispute.detail,
             }
             for result in self._compared
-            for dispute in find_disputes(result)
+            for dispute in find_disputes(result, assignments)
             if not dispute.region.region.hidden
         ]
         return rows_as_table(rows, ("image", "kind", "annotator", "region_id", "label", "detail"))
