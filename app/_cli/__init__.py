@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 import warnings
@@ -63,6 +64,9 @@ def main() -> None:
     """Run a command. An expected failure is one line on standard error."""
     # Nothing here multiplies large matrices, and starting BLAS threads slows every import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     warnings.filterwarnings("ignore", module="PIL")
     # Records and results live to the end, so the collector searches them seldom, and not at exit.
     gc.set_threshold(50_000)
