@@ -79,7 +79,7 @@ class ImageResult:
     record: ImageRecord
     regions: tuple[RegionResult, ...] = ()
     fields: Mapping[str, float] = field(default_factory=dict)
-    consensus: Mapping[str, Mapping[Keyword, float]] = field(default_factory=dict)
+    consensus: Mapping[str, Mapping[Keyword, float | None]] = field(default_factory=dict)
     failure: str | None = None
     pairs: Mapping[tuple[str, str], float] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()

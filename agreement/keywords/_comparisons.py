@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
 
 from .._arrays import Floats
 from .._frames import as_table, rows_as_table
@@ -66,10 +65,11 @@ def comparison_table(tests: Sequence[dict[str, Any]]) -> pd.DataFrame:
 def _welch(a: Floats, b: Floats) -> dict[str, Any]:
     if min(len(a), len(b)) < 2:
         return {"note": "a test needs two values on each side"}
-    first, second = a.var(ddof=1) / len(a), b.var(ddof=1) / len(b)
-    if first + second < 1e-20:
+    deviations = a.std(ddof=1), b.std(ddof=1)
+    if max(deviations) < 1e-10:
         return {"note": "the values do not vary"}
-    t = (a.mean() - b.mean()) / np.sqrt(first + second)
-    freedom = (first + second) ** 2 / (first**2 / (len(a) - 1) + second**2 / (len(b) - 1))
-    p = float(2 * stdtr(freedom, -abs(t)))
-    return {"t": float(t), "p": p}
+    from scipy.stats import ttest_ind_from_stats
+
+    sides = (a.mean(), deviations[0], len(a), b.mean(), deviations[1], len(b))
+    test = ttest_ind_from_stats(*sides, equal_var=False)
+    return {"t": float(test.statistic), "p": float(test.pvalue)}

@@ -28,7 +28,10 @@ _SUREST = 0.999
 
 @dataclass(frozen=True, slots=True)
 class Consensus:
-    """For each cell, the probability that its keyword is right, and whether it wins."""
+    """For each cell, the probability that its keyword is right, and whether it wins.
+
+    Where no image has two annotators nothing can be learned, and every probability is NaN.
+    """
 
     confidence: Floats
     wins: Flags
@@ -54,7 +57,8 @@ def keyword_consensus(votes: Votes) -> Consensus:
     else:
         confidence = _below_parents(votes, confidence)
         wins = (confidence > 0.5) | (votes.cell_votes == votes.cell_raters)
-    return Consensus(np.minimum(confidence, _SUREST), wins)
+    learned = (votes.item_raters > 1).any()
+    return Consensus(np.where(learned, np.minimum(confidence, _SUREST), np.nan), wins)
 
 
 def dawid_skene(item: Ints, annotator: Ints, choice: Ints, weight: Floats) -> Floats:

@@ -7,14 +7,12 @@ from statistics import fmean
 
 import numpy as np
 
-from annograde.core import ImageResult, Keyword, collector_paused
+from annograde.core import AGREEMENT_FIELDS, ImageResult, Keyword, collector_paused
 
 from .._arrays import Floats, mean
 from ._consensus import Consensus
 from ._measures import item_terms, pooled
 from ._votes import Votes
-
-PUSHED = ("agreement", "invalid_share")
 
 
 def image_figures(
@@ -26,7 +24,7 @@ def image_figures(
     """
     groups = [votes.item_image for votes in questions]
     terms = [item_terms(votes) for votes in questions]
-    keywords, invalid = (pooled(groups, terms, name, len(results)) for name in PUSHED)
+    keywords, invalid = (pooled(groups, terms, name, len(results)) for name in AGREEMENT_FIELDS)
     regions = np.array(
         [fmean(result.pairs.values()) if result.pairs else np.nan for result in results]
     )
@@ -47,7 +45,7 @@ def merged_results(
 ) -> list[ImageResult]:
     """The results, with these figures as fields, and each question's winners as consensus."""
     with collector_paused():
-        winners: list[dict[str, dict[Keyword, float]]] = [{} for _ in results]
+        winners: list[dict[str, dict[Keyword, float | None]]] = [{} for _ in results]
         for votes, consensus in decided:
             for image in votes.item_image.tolist():
                 winners[image].setdefault(votes.question, {})
@@ -58,7 +56,8 @@ def merged_results(
                 consensus.confidence[cells].round(6).tolist(),
                 strict=True,
             ):
-                winners[image][votes.question][votes.lexicon.keywords[keyword]] = confidence
+                known = None if math.isnan(confidence) else confidence
+                winners[image][votes.question][votes.lexicon.keywords[keyword]] = known
         figures = np.column_stack([agreement, invalid_share]).round(6).tolist()
         return [
             replace(result, fields={**result.fields, **_existing(values)}, consensus=won)
@@ -68,5 +67,7 @@ def merged_results(
 
 def _existing(values: list[float]) -> dict[str, float]:
     return {
-        name: value for name, value in zip(PUSHED, values, strict=True) if not math.isnan(value)
+        name: value
+        for name, value in zip(AGREEMENT_FIELDS, values, strict=True)
+        if not math.isnan(value)
     }

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from annograde.core import Dataset, ImageResult, InputError
+from annograde.core import AGREEMENT_FIELDS, Dataset, ImageResult, InputError
 
 from .._arrays import Floats, Ints, mean, share, total
 from .._frames import as_table, stacked
@@ -129,7 +129,7 @@ class KeywordStudy:
         groups = [votes.item_image for votes in self._crowd]
         terms = list(map(further_item_terms, self._crowd, self._experts))
         names = ("invalid_expert", "accuracy_expert", "accuracy_majority", "free_share")
-        columns = dict(zip(("agreement", "invalid_share"), self._figures, strict=True))
+        columns = dict(zip(AGREEMENT_FIELDS, self._figures, strict=True))
         columns |= {name: pooled(groups, terms, name, len(self._images)) for name in names}
         counts = np.array([len(result.record.annotations) for result in self._results], np.int64)
         return as_table({"image": self._images, "annotators": counts, **columns})

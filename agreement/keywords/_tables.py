@@ -79,18 +79,17 @@ def keyword_table(questions: Sequence[Votes], image_rank: Ints) -> pd.DataFrame:
 def consensus_table(
     decided: Sequence[tuple[Votes, Consensus]], images: Sequence[str]
 ) -> pd.DataFrame:
-    """By question, then image. A lone answer has no confidence unless something was learned."""
+    """By question, then image."""
     names = np.array(images, dtype=object)
     parts = []
     for votes, consensus in decided:
         wins = consensus.wins
-        learned = (votes.item_raters > 1).any()
         parts.append(
             {
                 "image": names[votes.item_image[votes.cell_item[wins]]],
                 "question": votes.question,
                 "keyword": _names(votes)[votes.cell_keyword[wins]],
-                "confidence": np.where(learned, consensus.confidence[wins], np.nan),
+                "confidence": consensus.confidence[wins],
             }
         )
     table = stacked(parts, ("image", "question", "keyword", "confidence"))

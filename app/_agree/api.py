@@ -12,6 +12,7 @@ from annograde.agreement import KeywordSettings, compare_regions
 from annograde.connectors import SourceLike, open_source, writable
 from annograde.connectors.tables import DEFAULT_QUESTION, read_gold, read_synonyms, read_vocabulary
 from annograde.core import (
+    AGREEMENT_FIELDS,
     Dataset,
     ImageRecord,
     ImageResult,
@@ -95,7 +96,7 @@ def agree(
         annograde.write_report(result, report_path)
     if target:
         images = [replace(i, record=r) for i, r in zip(result.images, pulled.images, strict=True)]
-        result.pushed = target.push(Push(images, ("agreement", "invalid_share")), progress)
+        result.pushed = target.push(Push(images, AGREEMENT_FIELDS), progress)
     return result
 
 

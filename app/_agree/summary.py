@@ -9,7 +9,7 @@ import orjson
 import pandas as pd
 
 from annograde._outputs.tables import write_table
-from annograde.core import counted, written_whole
+from annograde.core import AGREEMENT_FIELDS, counted, written_whole
 
 if TYPE_CHECKING:
     from .result import AgreeResult
@@ -58,7 +58,7 @@ def summarised(result: AgreeResult) -> dict[str, Any]:
 
 
 _ANNOTATOR_MEANS = ("consistency", "invalid_majority", "invalid_expert")
-_IMAGE_MEANS = ("agreement", "invalid_share", "free_share", "accuracy_expert", "accuracy_majority")
+_IMAGE_MEANS = (*AGREEMENT_FIELDS, "free_share", "accuracy_expert", "accuracy_majority")
 
 
 def write_results(result: AgreeResult, folder: Path) -> None:

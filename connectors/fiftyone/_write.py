@@ -221,7 +221,7 @@ class ResultWriter:
                 new_label(
                     stable_id(image.record.origin.id, question, keyword),
                     keyword_text(keyword),
-                    {"_cls": "Classification", "confidence": float(confidence)},
+                    {"_cls": "Classification", "confidence": confidence},
                 )
                 for keyword, confidence in (keywords or {}).items()
             ]

@@ -14,7 +14,7 @@ def write(chosen: TrainingSet) -> Output:
     rows: list[tuple[object, ...]] = [("image", "question", "keyword", "confidence", "split")]
     for sample in chosen.samples:
         for question, winners in sample.image.consensus.items():
-            cells = [(keyword_text(keyword), f"{value:.4g}") for keyword, value in winners.items()]
+            cells = [(keyword_text(k), "" if v is None else f"{v:.4g}") for k, v in winners.items()]
             name = sample.image.record.name
             rows += [(name, question, *pair, sample.split) for pair in cells or [("", "")]]
     yield "keywords.csv", csv_bytes(row if split else row[:-1] for row in rows)
