@@ -53,6 +53,12 @@ def command(
     choose: Annotated[
         str, Option(metavar="best|consensus", help="Which region stands for an object.")
     ] = "best",
+    vote: Annotated[
+        bool, Option(help="Write the majority's class, and no object that most left out.")
+    ] = True,
+    filter_held_out: Annotated[
+        bool, Option("--filter-held-out", help="Filter the source's own val and test too.")
+    ] = False,
     split: Annotated[
         str | None, Option(metavar="80/10/10", help="Shares for train, val and test.")
     ] = None,
@@ -78,6 +84,8 @@ def command(
             without_annotators=without_annotators or (),
             drop=drop,
             choose=choose,
+            vote=vote,
+            filter_held_out=filter_held_out,
             split=split,
             seed=seed,
             link=link,

@@ -11,12 +11,13 @@ from annograde._engine.settings import ScoreSettings
 from annograde._outputs.guard import PathLike
 from annograde._score.result import ScoreResult
 from annograde.connectors import EXPORT_FORMATS, SourceLike, open_source, source_paths
-from annograde.core import Dataset, InputError, Progress, ReadOptions, no_progress
+from annograde.core import FLAGGED_GRADES, Dataset, InputError, Progress, ReadOptions, no_progress
 
 from .filters import Candidate, Filters, Names, as_share, known_names, one_of
-from .folder import check_folder
+from .folder import ExportFolder
 from .plan import KEYWORDS, REJECTS, Plan, make_plan
-from .result import ExportResult, exclusions, keyword_tallies, region_tallies
+from .protection import protect_earlier, protect_source
+from .result import ExportResult, exclusions, keyword_counts, region_counts
 from .scores import results_for
 from .splitting import Shares, as_shares
 from .writing import manifest_head, rehearse, write
@@ -36,6 +37,8 @@ def export(
     keep: Callable[[Candidate], object] | None = None,
     drop: str = "image",
     choose: str = "best",
+    vote: bool = True,
+    filter_held_out: bool = False,
     split: Shares | None = None,
     seed: int = 0,
     link: bool = False,
@@ -62,6 +65,8 @@ def export(
         drop: What goes with a rejected region: its `image`, only the `region`, or nothing, the
             region being marked as one to `ignore`.
         choose: Of several regions of one object, the `best` or their `consensus`.
+        vote: Write the majority's class, and no object that most of its annotators left out.
+        filter_held_out: Filter the source's own `val` and `test` too. They otherwise stay whole.
         split: Shares for training, validation and testing, such as `"80/10/10"`.
         seed: Picks which images go to which split.
         link: Make hard links to the images, instead of copies.
@@ -72,33 +77,45 @@ def export(
     """
     name = one_of(format.strip().lower(), EXPORT_FORMATS, "--format")
     filters = Filters(
-        min_quality, as_share(keep_top), min_agreement, keep=keep, drop=drop, choose=choose
+        min_quality,
+        as_share(keep_top),
+        min_agreement,
+        keep=keep,
+        drop=drop,
+        choose=choose,
+        # Those who correct the rejects must see all that was drawn, in every split.
+        vote=vote and name != REJECTS,
+        filter_held_out=filter_held_out or name == REJECTS,
     )
     if drop == "ignore" and name not in ("coco", "masks"):
         raise InputError(f"{name} cannot mark regions to ignore; use coco, or another --drop")
     shares = None if split is None else as_shares(split)
-    folder = None if out is None else Path(out).expanduser()
+    path = None if out is None else Path(out).expanduser()
     given = [] if isinstance(source, ScoreResult) else source_paths(source)
-    if folder:
-        check_folder(folder, EXPORT_FORMATS[name].entries, given)
-    elif not dry_run:
+    if not (path or dry_run):
         raise InputError("name the folder to write with --out")
+    folder = ExportFolder(path, EXPORT_FORMATS[name].entries) if path else None
+    options = ReadOptions.of(**reading)
     if isinstance(source, ScoreResult):
         if reading:
             raise InputError(f"give {', '.join(reading)} to score(); its result is already read")
         dataset, earlier = source.dataset, source
     else:
-        dataset, earlier = open_source(source, ReadOptions.of(**reading)).pull(progress), None
+        dataset, earlier = open_source(source, options).pull(progress), None
+    if folder:
+        protect_source(folder, dataset, [*given, *filter(None, [options.images])])
     filters = _with_names(filters, dataset, name, labels, annotators, without_annotators)
-    if name == REJECTS and not (filters.by_quality or keep or min_agreement is not None):
-        filters = replace(filters, keep=lambda candidate: candidate.grade in ("good", None))
+    if name == REJECTS and not filters.any_limit:
+        filters = replace(filters, keep=lambda candidate: candidate.grade not in FLAGGED_GRADES)
     settings = ScoreSettings.of(None, workers, scheduler)
     images = results_for(dataset, earlier, name, filters, settings, progress)
     plan = make_plan(dataset, images, name, filters, shares, seed, progress)
+    if folder:
+        protect_earlier(folder, plan)
     if folder is None or dry_run:
         rehearse(plan)
-        return _result(plan, dataset, folder, dry_run=True)
-    result = _result(plan, dataset, folder, dry_run=False)
+        return _result(plan, dataset, path, dry_run=True)
+    result = _result(plan, dataset, path, dry_run=False)
     head = manifest_head(filters, given, split=shares, seed=seed, reading=reading)
     write(plan, result, folder, head, link=link, progress=progress)
     return result
@@ -127,20 +144,24 @@ def _with_names(
 
 
 def _result(plan: Plan, dataset: Dataset, out: Path | None, *, dry_run: bool) -> ExportResult:
-    regions = region_tallies(plan.verdicts)
+    regions = region_counts(plan.verdicts)
     samples = plan.chosen.samples
+    votes = Counter(vote for verdict in plan.verdicts for vote in verdict.votes.elements())
     return ExportResult(
         out=out,
         format=plan.format,
         dry_run=dry_run,
         images_kept=len(samples),
         images_lost=len(plan.verdicts) - len(samples),
-        regions_kept=sum(tally.kept for tally in regions.values()),
-        regions_lost=sum(tally.lost for tally in regions.values()),
-        labels=keyword_tallies(plan.verdicts) if plan.format == KEYWORDS else regions,
+        regions_kept=sum(count.kept for count in regions.values()),
+        regions_lost=sum(count.lost for count in regions.values()),
+        labels=keyword_counts(plan.verdicts) if plan.format == KEYWORDS else regions,
         splits=dict(sorted(Counter(s.split for s in samples if s.split).items())),
         excluded=[entry for verdict in plan.verdicts for entry in exclusions(verdict, plan.drop)],
         changes=plan.chosen.changes,  # The writer goes on counting in it.
         notes=(*dataset.notes, *plan.notes),
         problems=(*dataset.problems, *problems_of(verdict.image for verdict in plan.verdicts)),
+        objects_outvoted=votes["object"],
+        classes_outvoted=votes["class"],
+        classes_tied=votes["tie"],
     )

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from annograde.core import Grade, InputError, Region
 
@@ -59,6 +59,8 @@ class Filters:
     keep: Callable[[Candidate], object] | None = None
     drop: str = "image"
     choose: str = "best"
+    vote: bool = True
+    filter_held_out: bool = False
 
     def __post_init__(self) -> None:
         limits = {"--min-quality": self.min_quality, "--min-agreement": self.min_agreement}
@@ -71,6 +73,15 @@ class Filters:
     @property
     def by_quality(self) -> bool:
         return self.min_quality is not None or self.keep_top is not None
+
+    @property
+    def any_limit(self) -> bool:
+        """Whether anything is rejected for how well it was done."""
+        return self.by_quality or self.keep is not None or self.min_agreement is not None
+
+    def without_limits(self) -> "Filters":
+        """The same task, with nothing rejected for how well it was done."""
+        return replace(self, min_quality=None, keep_top=None, min_agreement=None, keep=None)
 
 
 def one_of(name: str, known: Collection[str], option: str) -> str:

@@ -74,10 +74,10 @@ def _checked(result: RegionResult, size: Size) -> RegionResult:
     try:
         inside = shape.bounds.clipped(size)
     except ItemError as error:
-        return replace(result, reason=str(error), errors=(str(error),))
+        return replace(result, unusable=str(error), errors=(str(error),))
     if inside.width and inside.height:
         return result
-    return replace(result, reason=_NOWHERE, errors=(_NOWHERE,))
+    return replace(result, unusable=_NOWHERE, errors=(_NOWHERE,))
 
 
 def _checked_suffix(content: Path | bytes, *, to_the_end: bool) -> str:

@@ -7,7 +7,11 @@ from collections.abc import Sequence
 from annograde.connectors import folded, path_steps, suffix_of
 from annograde.core import IMAGE_SUFFIXES
 
-_UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\ud800-\udfff]|^[. ]|[. ]$')
+_UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*]|^[. ]|[. ]$')
+# Windows takes these for devices, whatever their suffix.
+_DEVICE = re.compile(
+    r"^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³])(?= *(\.|$))", re.IGNORECASE
+)
 _ABSOLUTE = re.compile(r"[\\/]|\w+:")
 _LONGEST_BYTES = 180
 _DEEPEST = 8
@@ -49,4 +53,5 @@ def _steps(name: str) -> list[str]:
 
 
 def _safe(step: str) -> str:
-    return _UNSAFE.sub("_", step).encode()[:_LONGEST_BYTES].decode(errors="ignore")
+    short = step.encode(errors="replace")[:_LONGEST_BYTES].decode(errors="ignore")
+    return _DEVICE.sub(r"\g<0>_", _UNSAFE.sub("_", short))

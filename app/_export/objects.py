@@ -5,10 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
+from statistics import multimode
+from typing import Literal, NamedTuple
 
-from annograde.agreement import compare_regions, consensus_region
+from annograde.agreement import Assignments, DrawnObject, compare_regions, consensus_region
 from annograde.connectors.files import ObjectPart
 from annograde.core import (
+    POOR_FROM,
     Annotation,
     Area,
     ImageResult,
@@ -23,43 +26,87 @@ from .filters import Candidate, Filters
 CONSENSUS = "consensus"
 """The annotator of a region that was fused from several."""
 
-_DUPLICATE = "duplicate"
+Vote = Literal["object", "class", "tie"]
+"""What a vote did: it left an object out, overruled a class, or left the class undecided."""
+
+_OUTVOTED = "most annotators did not draw it"
+_OTHER_CLASS = "most annotators gave another class"
+_OTHER_REGION = "another region stands for the object"
 
 
 def candidate(image: ImageResult, result: RegionResult) -> Candidate:
     """A region's result. Where scoring found the shape unusable, it becomes `Invalid`."""
     region = result.region
-    if result.errors and result.reason in result.errors:
-        region = replace(region, shape=Invalid(result.errors[0]))
+    if result.unusable:
+        region = replace(region, shape=Invalid(result.unusable))
     annotator = result.annotation.annotator
     return Candidate(
         image.record.name, annotator, region, result.scores, result.grade, result.reason
     )
 
 
-def choose(
+class Choice(NamedTuple):
+    """The region that stands for each object of an image, and the others with the reason."""
+
+    chosen: list[Candidate]
+    passed_over: list[tuple[Candidate, str]]
+    votes: Counter[Vote]
+
+
+def in_the_running(
     image: ImageResult, filters: Filters
-) -> tuple[list[Candidate], list[tuple[Candidate, str]]]:
-    """The region that stands for each object, and the others with the reason."""
-    objects: dict[int, list[RegionResult]] = defaultdict(list)
+) -> tuple[ImageResult, list[tuple[Candidate, str]]]:
+    """The chosen annotators' work less its duplicates, and the regions that this sets aside."""
     once = filters.by_quality or len(image.record.annotations) > 1
-    copies = [r for r in image.regions if once and r.reason == _DUPLICATE and not r.region.accepted]
-    passed_over = [(candidate(image, result), _DUPLICATE) for result in copies]
-    for result in _without(copies, image) if copies else image.regions:
-        if filters.annotators is None or result.annotation.annotator in filters.annotators:
-            objects[result.object_index].append(result)
-        else:
-            passed_over.append((candidate(image, result), "annotator not chosen"))
-    chosen = []
-    for results in objects.values():
-        ranked = sorted(((candidate(image, r), r.best) for r in results), key=_merit, reverse=True)
-        first, *others = [member for member, _ in ranked]
-        if filters.choose == "consensus" and others:
-            chosen.append(_fused(first, others))
-        else:
-            chosen.append(first)
-        passed_over += [(other, "another region stands for the object") for other in others]
-    return list(_with_parts_joined(chosen, passed_over)), passed_over
+    copies = [r for r in image.regions if once and _is_duplicate(r)]
+    set_aside = [(candidate(image, result), "duplicate") for result in copies]
+    if copies:
+        image = replace(image, regions=tuple(_without(copies, image)))
+    if (people := filters.annotators) is not None:
+        others = (r for r in image.regions if r.annotation.annotator not in people)
+        set_aside += [(candidate(image, result), "annotator not chosen") for result in others]
+        work = tuple(a for a in image.record.annotations if a.annotator in people)
+        regions = tuple(r for r in image.regions if r.annotation.annotator in people)
+        image = replace(image, record=replace(image.record, annotations=work), regions=regions)
+    return image, set_aside
+
+
+def choose(image: ImageResult, assignments: Assignments, filters: Filters) -> Choice:
+    """Let an image's annotators vote on each object and its class, and pick its region."""
+    chosen: list[Candidate] = []
+    passed_over: list[tuple[Candidate, str]] = []
+    votes: Counter[Vote] = Counter()
+    for found in assignments.objects(image):
+        if len(found.regions) == 1 and not found.absent:
+            chosen.append(candidate(image, found.regions[0]))
+            continue
+        voting = filters.vote and not any(r.region.accepted for r in found.regions)
+        if voting and found.outvoted:
+            passed_over += [(candidate(image, r), _OUTVOTED) for r in found.regions]
+            votes["object"] += 1
+            continue
+        winners = _commonest_labels(found) if voting else []
+        pairs = ((candidate(image, result), result.best) for result in found.regions)
+        first, *others = [m for m, _ in sorted(pairs, key=partial(_merit, winners), reverse=True)]
+        if winners and first.label not in winners:
+            first = replace(first, region=replace(first.region, label=winners[0]))
+        chosen.append(_fused(first, others) if filters.choose == "consensus" else first)
+        losers = (
+            {result.region.label for result in found.regions} - {*winners} if winners else set()
+        )
+        passed_over += [(m, _OTHER_CLASS if m.label in losers else _OTHER_REGION) for m in others]
+        votes["tie" if len(winners) > 1 else "class"] += len(winners) > 1 or bool(losers)
+    return Choice(list(_with_parts_joined(chosen, passed_over)), passed_over, votes)
+
+
+def _is_duplicate(result: RegionResult) -> bool:
+    """Two labels on one shape are less sure to be a mistake, and both stay."""
+    flagged = (finding for finding in result.findings if finding.flagged)
+    return any(f.kind == "duplicate" and f.confidence >= POOR_FROM for f in flagged)
+
+
+def _commonest_labels(found: DrawnObject) -> list[str]:
+    return multimode(label for member in found.members.values() if (label := member.region.label))
 
 
 def _without(copies: Sequence[RegionResult], image: ImageResult) -> list[RegionResult]:
@@ -72,15 +119,15 @@ def _without(copies: Sequence[RegionResult], image: ImageResult) -> list[RegionR
     return [replace(r, object_index=i) for r, i in zip(results, matched.object_index, strict=True)]
 
 
-def _merit(pair: tuple[Candidate, bool]) -> tuple[float, ...]:
+def _merit(labels: Sequence[str], pair: tuple[Candidate, bool]) -> tuple[float, ...]:
     member, best = pair
     region = member.region
-    usable = not isinstance(region.shape, Invalid)
-    return not region.hidden, usable, best, region.accepted, member.quality or 0.0
+    usable, rightly_labelled = not isinstance(region.shape, Invalid), region.label in labels
+    return not region.hidden, usable, rightly_labelled, region.accepted, best, member.quality or 0.0
 
 
 def _fused(best: Candidate, others: Sequence[Candidate]) -> Candidate:
-    """The consensus, under the best region's scores. What a reviewer accepted stays as it is."""
+    """The consensus, under the best region's label and scores. An accepted region stays."""
     voters = [
         (member, member.region.shape)
         for member in (best, *others)
@@ -91,9 +138,7 @@ def _fused(best: Candidate, others: Sequence[Candidate]) -> Candidate:
     shape = consensus_region([s for _, s in voters], [member.quality for member, _ in voters])
     if not shape.bounds.width:
         return best
-    votes = Counter(member.label for member, _ in voters if member.label)
-    label = max(votes, key=votes.__getitem__, default=None)
-    return replace(best, annotator=CONSENSUS, region=replace(best.region, shape=shape, label=label))
+    return replace(best, annotator=CONSENSUS, region=replace(best.region, shape=shape))
 
 
 def _with_parts_joined(

@@ -8,7 +8,6 @@ from itertools import count
 from annograde.connectors import (
     EXPORT_FORMATS,
     NAMELESS_CLASS,
-    SPLITS,
     Sample,
     TrainingSet,
 )
@@ -18,13 +17,14 @@ from .filters import Filters
 from .images import ImageFacts, examine
 from .naming import file_names
 from .selection import Verdict, leave_out_undrawn, select
-from .splitting import assign_splits, existing_splits
+from .splitting import assign_splits, count_leaks, existing_splits, is_divided
 from .threads import in_threads
 
 KEYWORDS = "keywords"
 REJECTS = "label-studio"
 
 _YOLO_SHARES = (0.8, 0.2)
+_ALL_TO_TRAIN = (1.0,)
 _NO_IMAGE = ImageFacts("", "")
 
 
@@ -65,7 +65,7 @@ def make_plan(
         leave_out_undrawn(verdicts)
     for verdict in verdicts:
         _adjust(verdict, name)
-    splits = _splits(dataset, name, shares, seed)
+    splits = _splits(images, name, shares, seed)
     written = [at for at, verdict in enumerate(verdicts) if not verdict.left_out]
     names = [""] * len(verdicts)
     for split in {splits[at] for at in written}:
@@ -84,7 +84,7 @@ def make_plan(
         verdicts,
         TrainingSet(samples, _classes(dataset, form.first_class), rewritten),
         [facts[at] for at in written],
-        tuple(_notes(name, dataset, samples, splits, filters, shares)),
+        tuple(_notes(name, dataset, verdicts, samples, splits, filters, shares)),
     )
 
 
@@ -98,22 +98,24 @@ def _adjust(verdict: Verdict, name: str) -> None:
 
 
 def _splits(
-    dataset: Dataset, name: str, shares: Sequence[float] | None, seed: int
+    images: Sequence[ImageResult], name: str, shares: Sequence[float] | None, seed: int
 ) -> list[str | None]:
     """YOLO cannot be trained on without a validation set, so it gets one unasked."""
-    existing = set(existing_splits(dataset.images)) - {None}
-    is_yolo = name.startswith("yolo")
-    if name == REJECTS or not (shares or is_yolo or len(existing) > 1):
-        return [None] * len(dataset.images)
-    if not shares and existing:
-        only = existing.pop() if len(existing) == 1 else SPLITS[0]
-        return [split or only for split in existing_splits(dataset.images)]
-    return assign_splits(dataset.images, shares or _YOLO_SHARES, seed)
+    records = [image.record for image in images]
+    divided = is_divided(records)
+    if name == REJECTS or not (shares or divided or name.startswith("yolo")):
+        return [None] * len(images)
+    only = None if shares or divided else next(filter(None, existing_splits(records)), None)
+    if only:
+        return [only] * len(images)
+    return assign_splits(images, shares or (_ALL_TO_TRAIN if divided else _YOLO_SHARES), seed)
 
 
 def _classes(dataset: Dataset, first: int | None) -> dict[str, int]:
     """The source's class ids, then one for each undeclared label. No filter has a say in them."""
-    drawn = {region.label for record in dataset.images for _, region in record.regions()}
+    regions = (region for record in dataset.images for _, region in record.regions())
+    # Only COCO, which keeps its own ids, gives a crowd a class.
+    drawn = {region.label for region in regions if first is None or not region.crowd}
     labels = {NAMELESS_CLASS} if drawn == {None} else {label for label in drawn if label}
     undeclared = sorted(labels - dataset.classes.keys())
     free = count(max(dataset.classes.values(), default=0) + 1)
@@ -126,13 +128,21 @@ def _classes(dataset: Dataset, first: int | None) -> dict[str, int]:
 def _notes(
     name: str,
     dataset: Dataset,
+    verdicts: Sequence[Verdict],
     samples: Sequence[Sample],
     splits: Sequence[str | None],
     filters: Filters,
     shares: Sequence[float] | None,
 ) -> Iterator[str]:
-    if shares and len(set(existing_splits(dataset.images)) - {None}) > 1:
+    if shares and is_divided(dataset.images):
         yield "the source's splits were kept; --split applies only to images that have none"
+    if filters.any_limit and (whole := sum(v.whole and not v.left_out for v in verdicts)):
+        yield (
+            f"the source's val and test, {counted(whole, 'image')}, were not filtered, so that "
+            "results on them stay comparable; --filter-held-out filters them too"
+        )
+    if leaks := count_leaks(samples):
+        yield f"{counted(leaks, 'image')} in the source's val or test also lie in its train"
     if not samples:
         yield "no image is left to write"
     elif emptied := set(splits) - {sample.split for sample in samples} - {None}:

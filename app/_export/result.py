@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Tally(NamedTuple):
+class LabelCount(NamedTuple):
     """How many of a label's objects, or of a keyword's images, were written and lost."""
 
     kept: int
@@ -43,7 +43,9 @@ class ExportResult:
     """What an export wrote, or in a dry run would write, and what it lost.
 
     Regions are counted once for each object. `splits` counts the images written, and `changes`
-    what the format made us alter. For `label-studio`, kept means sent back.
+    what the format made us alter. For `label-studio`, kept means sent back. Among several
+    annotators, `objects_outvoted` were drawn by too few to be counted as objects at all,
+    `classes_outvoted` took the majority's class over another, and `classes_tied` had no majority.
     """
 
     out: Path | None
@@ -53,12 +55,15 @@ class ExportResult:
     images_lost: int
     regions_kept: int
     regions_lost: int
-    labels: Mapping[str, Tally]
+    labels: Mapping[str, LabelCount]
     splits: Mapping[str, int]
     excluded: Sequence[Exclusion]
     changes: Mapping[str, int]
     notes: tuple[str, ...]
     problems: tuple[Problem, ...]
+    objects_outvoted: int = 0
+    classes_outvoted: int = 0
+    classes_tied: int = 0
 
     def __repr__(self) -> str:
         return (
@@ -68,7 +73,7 @@ class ExportResult:
         )
 
     def summary(self) -> str:
-        """One sentence on what was written."""
+        """A sentence on what was written, and one on the annotators' votes if any differed."""
         images = f"{self.images_kept:,} of {counted(self.images_kept + self.images_lost, 'image')}"
         objects = self.regions_kept + self.regions_lost
         regions = f" and {self.regions_kept:,} of {counted(objects, 'region')}" if objects else ""
@@ -76,16 +81,25 @@ class ExportResult:
         where = f" to {self.out}" if self.out else ""
         return (
             f"{'Would write' if self.dry_run else 'Wrote'} {images}{regions} as {self.format}"
-            f"{where}{f' ({splits})' if splits else ''}."
+            f"{where}{f' ({splits})' if splits else ''}.{self._votes()}"
         )
+
+    def _votes(self) -> str:
+        outcomes = {
+            "left out {} that most annotators did not draw": self.objects_outvoted,
+            "gave {} the majority's class": self.classes_outvoted,
+            "tied on the class of {}, where the best region's stands": self.classes_tied,
+        }
+        said = [text.format(counted(count, "object")) for text, count in outcomes.items() if count]
+        return f" The vote {'; '.join(said)}." if said else ""
 
     @cached_property
     def by_label(self) -> pd.DataFrame:
         """A row for each label: `label`, `kept`, `lost`."""
         import pandas as pd
 
-        rows = [(label, *tally) for label, tally in self.labels.items()]
-        return pd.DataFrame(rows, columns=["label", *Tally._fields])
+        rows = [(label, *count) for label, count in self.labels.items()]
+        return pd.DataFrame(rows, columns=["label", *LabelCount._fields])
 
     @cached_property
     def exclusions(self) -> pd.DataFrame:
@@ -118,7 +132,7 @@ def _of_region(member: Candidate, why: str) -> Exclusion:
     )
 
 
-def region_tallies(verdicts: Sequence[Verdict]) -> dict[str, Tally]:
+def region_counts(verdicts: Sequence[Verdict]) -> dict[str, LabelCount]:
     """Each label's objects."""
     fates: Counter[tuple[str, bool]] = Counter()
     for verdict in verdicts:
@@ -127,12 +141,12 @@ def region_tallies(verdicts: Sequence[Verdict]) -> dict[str, Tally]:
                 member.label or NAMELESS_CLASS, not (verdict.left_out or at in verdict.faults)
             ] += 1
         fates.update((member.label or NAMELESS_CLASS, False) for member, _ in verdict.unwritable)
-    return _tallies(fates)
+    return _counts(fates)
 
 
-def keyword_tallies(verdicts: Sequence[Verdict]) -> dict[str, Tally]:
+def keyword_counts(verdicts: Sequence[Verdict]) -> dict[str, LabelCount]:
     """Each keyword's images."""
-    return _tallies(
+    return _counts(
         Counter(
             (keyword_text(keyword), not verdict.left_out)
             for verdict in verdicts
@@ -142,5 +156,7 @@ def keyword_tallies(verdicts: Sequence[Verdict]) -> dict[str, Tally]:
     )
 
 
-def _tallies(fates: Counter[tuple[str, bool]]) -> dict[str, Tally]:
-    return {label: Tally(fates[label, True], fates[label, False]) for label, _ in sorted(fates)}
+def _counts(fates: Counter[tuple[str, bool]]) -> dict[str, LabelCount]:
+    return {
+        label: LabelCount(fates[label, True], fates[label, False]) for label, _ in sorted(fates)
+    }

@@ -7,7 +7,7 @@ from annograde._engine.run import run
 from annograde._engine.settings import ScoreSettings
 from annograde._score.result import ScoreResult
 from annograde.agreement import with_keyword_results
-from annograde.core import Dataset, ImageResult, InputError, Progress
+from annograde.core import Dataset, ImageRecord, ImageResult, InputError, Progress
 from annograde.scorers import FIT
 
 from .filters import Filters
@@ -25,6 +25,11 @@ def results_for(
     """Each image's results: those of the `earlier` run, or else from the cache or the scorers."""
     _check_content(dataset, form)
     judged = filters.by_quality or filters.keep is not None
+    if judged and form != REJECTS and not any(_has_areas(record) for record in dataset.images):
+        raise InputError(
+            "only boxes and outlines have a quality to filter by, and the source has none; "
+            "among several annotators, use --min-agreement"
+        )
     if earlier and filters.by_quality and "quality" not in earlier.columns:
         raise InputError("these results have no quality to filter by; score them with fit")
     if form == KEYWORDS and not judged:
@@ -39,6 +44,10 @@ def results_for(
     if form == KEYWORDS:
         return _with_consensus(images, dataset, filters)
     return images
+
+
+def _has_areas(record: ImageRecord) -> bool:
+    return any(region.scorable for _, region in record.regions())
 
 
 def _check_content(dataset: Dataset, form: str) -> None:

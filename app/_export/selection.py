@@ -5,11 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from annograde.agreement import Assignments, drawers_questions, drawing_annotators
 from annograde.connectors import ExportFormat
 from annograde.core import ImageResult, Invalid, Region
 
 from .filters import Candidate, Filters
-from .objects import choose
+from .objects import Vote, choose, in_the_running
+from .splitting import held_out
 
 
 @dataclass(slots=True)
@@ -19,7 +21,7 @@ class Verdict:
     `objects` are those that the caller wants, and `faults` says, by position, why some are not
     good enough. `passed_over` are regions that no filter is to blame for, and `unwritable` those
     that the format cannot hold. With `left_out`, the image is not written, and `rejected` tells
-    whether that is for the state of its labels.
+    whether that is for the state of its labels. No limit applies to an image that stays `whole`.
     """
 
     image: ImageResult
@@ -29,6 +31,8 @@ class Verdict:
     unwritable: list[tuple[Candidate, str]] = field(default_factory=list)
     left_out: str | None = None
     rejected: bool = False
+    whole: bool = False
+    votes: Counter[Vote] = field(default_factory=Counter)
 
     def regions(self, drop: str) -> tuple[Region, ...]:
         """The regions to write, if the image is."""
@@ -38,7 +42,7 @@ class Verdict:
             region = replace(member.region, attributes={**member.region.attributes, **scores})
             if at not in self.faults:
                 regions.append(region)
-            elif drop == "ignore":
+            elif drop == "ignore" and not isinstance(region.shape, Invalid):
                 regions.append(replace(region, crowd=True, attributes={**scores, "ignore": 1}))
         return tuple(regions)
 
@@ -48,28 +52,43 @@ _Entrant = tuple[Verdict, int, float]
 
 
 def select(images: Sequence[ImageResult], filters: Filters, form: ExportFormat) -> list[Verdict]:
-    """A verdict for each image, in order."""
+    """A verdict for each image, in order. The source's own val and test stay whole."""
     labelled = any(region.label for image in images for _, region in image.record.regions())
-    verdicts = [_first_verdict(image, filters, form, labelled=labelled) for image in images]
+    held = held_out([image.record for image in images])
+    lenient = filters.without_limits()
+    verdicts = [
+        Verdict(image, whole=is_held and not filters.filter_held_out)
+        for image, is_held in zip(images, held, strict=True)
+    ]
+    running = [in_the_running(v.image, lenient if v.whole else filters) for v in verdicts]
+    assignments = Assignments([image for image, _ in running])
+    for verdict, (image, set_aside) in zip(verdicts, running, strict=True):
+        chosen, passed_over, verdict.votes = choose(image, assignments, filters)
+        verdict.passed_over = set_aside + passed_over
+        _sort_out(verdict, chosen, filters, form, labelled=labelled)
     usable = [verdict for verdict in verdicts if not verdict.left_out]
     if filters.keep_top is not None:
         rank = _rank_images if filters.drop == "image" else _rank_regions
         rank(usable, filters.keep_top)
     for verdict in usable:
-        _apply_thresholds(verdict, filters)
+        _apply_thresholds(verdict, lenient if verdict.whole else filters)
     return verdicts
 
 
-def _first_verdict(
-    image: ImageResult, filters: Filters, form: ExportFormat, *, labelled: bool
-) -> Verdict:
-    """Choose the objects, and settle all that needs no threshold."""
-    chosen, passed_over = choose(image, filters)
-    verdict = Verdict(image, passed_over=passed_over)
+def _sort_out(
+    verdict: Verdict,
+    chosen: Sequence[Candidate],
+    filters: Filters,
+    form: ExportFormat,
+    *,
+    labelled: bool,
+) -> None:
+    """Settle all that needs no threshold."""
+    image = verdict.image
     for member in chosen:
         region = member.region
         if filters.labels is not None and member.label and member.label not in filters.labels:
-            passed_over.append((member, "label not chosen"))
+            verdict.passed_over.append((member, "label not chosen"))
         elif why := _unwritable(region, form):
             verdict.unwritable.append((member, why))
         else:
@@ -83,20 +102,13 @@ def _first_verdict(
         verdict.left_out = "not labelled by the chosen annotators"
     elif image.failure:
         verdict.left_out = "image unreadable"
-    return verdict
 
 
 def leave_out_undrawn(verdicts: Sequence[Verdict]) -> None:
     """Keywords show that an image has no objects only if those who drew gave such keywords too."""
-    work = [annotation for verdict in verdicts for annotation in verdict.image.record.annotations]
-    asked = {answer.question for a in work if a.regions for answer in a.keyword_sets}
+    questions = drawers_questions(verdict.image.record for verdict in verdicts)
     for verdict in verdicts:
-        if all(
-            a.keyword_sets
-            and not a.regions
-            and asked.isdisjoint(s.question for s in a.keyword_sets)
-            for a in verdict.image.record.annotations
-        ):
+        if not drawing_annotators(verdict.image.record, questions):
             verdict.left_out = verdict.left_out or "has keywords, but nobody was asked to draw"
 
 
@@ -118,7 +130,7 @@ def _fault(region: Region, *, labelled: bool) -> str | None:
 
 def judged(verdict: Verdict) -> Iterable[tuple[int, Candidate]]:
     """The objects that filters apply to: not accepted regions, points, lines or crowds."""
-    for at, member in enumerate(verdict.objects):
+    for at, member in enumerate(() if verdict.whole else verdict.objects):
         if member.region.scorable and not member.region.accepted and at not in verdict.faults:
             yield at, member
 
@@ -164,15 +176,20 @@ def _apply_thresholds(verdict: Verdict, filters: Filters) -> None:
             verdict.faults[at] = f"quality below {filters.min_quality:g}"
         elif filters.keep and not filters.keep(member):
             verdict.faults[at] = "refused by keep="
-    # A region that has no place cannot be marked as one to ignore.
     fatal = [
         why
         for at, why in verdict.faults.items()
-        if filters.drop == "image"
-        or (filters.drop == "ignore" and isinstance(verdict.objects[at].region.shape, Invalid))
+        if _takes_its_image(verdict.objects[at].region, filters.drop, whole=verdict.whole)
     ]
     agreement = verdict.image.fields.get("agreement", 1.0)
     if filters.min_agreement is not None and agreement < filters.min_agreement:
         fatal.append(f"agreement below {filters.min_agreement:g}")
     verdict.left_out = fatal[0] if fatal else None
     verdict.rejected = bool(fatal or verdict.faults)
+
+
+def _takes_its_image(region: Region, drop: str, *, whole: bool) -> bool:
+    if whole and not region.hidden:
+        return False
+    # A region that has no place cannot be marked as one to ignore.
+    return drop == "image" or (drop == "ignore" and isinstance(region.shape, Invalid))

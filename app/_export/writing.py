@@ -12,13 +12,18 @@ from annograde.connectors import EXPORT_FORMATS, MANIFEST, TOOL
 from annograde.core import InputError, ItemError, Progress
 
 from .filters import Filters
-from .folder import checksum, drafted
+from .folder import ExportFolder, checksum
 from .images import place
 from .plan import Plan
 from .result import ExportResult
 from .threads import in_threads
 
 MANIFEST_VERSION = 1
+
+_COUNTS = (
+    *("images_kept", "images_lost", "regions_kept", "regions_lost"),
+    *("objects_outvoted", "classes_outvoted", "classes_tied"),
+)
 
 
 def manifest_head(filters: Filters, sources: Sequence[Path], **settings: Any) -> dict[str, Any]:
@@ -38,6 +43,8 @@ def manifest_head(filters: Filters, sources: Sequence[Path], **settings: Any) ->
             "keep": keep and getattr(keep, "__qualname__", type(keep).__name__),
             "drop": filters.drop,
             "choose": filters.choose,
+            "vote": filters.vote,
+            "filter_held_out": filters.filter_held_out,
             **settings,
         },
     }
@@ -51,7 +58,7 @@ def rehearse(plan: Plan) -> None:
 def write(
     plan: Plan,
     result: ExportResult,
-    out: Path,
+    out: ExportFolder,
     head: dict[str, Any],
     *,
     link: bool,
@@ -60,7 +67,7 @@ def write(
     """Write the images, the labels and the manifest, whole or not at all."""
     form, samples = EXPORT_FORMATS[plan.format], plan.chosen.samples
     paths = [form.image_path(sample) for sample in samples]
-    with drafted(out) as draft:
+    with out.drafted() as draft:
 
         def put(at: int) -> tuple[str, str]:
             image, name = samples[at].image, str(paths[at])
@@ -77,10 +84,7 @@ def write(
             files[name] = hashlib.sha256(content).hexdigest()
         manifest = head | {
             "format": plan.format,
-            "counts": {
-                name: getattr(result, name)
-                for name in ("images_kept", "images_lost", "regions_kept", "regions_lost")
-            },
+            "counts": {name: getattr(result, name) for name in _COUNTS},
             "classes": plan.chosen.classes,
             "changes": result.changes,
             "problems": list(map(str, result.problems)),

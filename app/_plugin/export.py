@@ -18,7 +18,7 @@ _DROPS = {
     "region": "Leave out only the region",
     "ignore": "Mark it as one to ignore",
 }
-_SETTINGS = ("format", "min_quality", "drop", "split")
+_SETTINGS = ("format", "min_quality", "drop", "split", "filter_held_out")
 _MOST_LABELS_LISTED = 8
 
 # The App waits while a form is filled in, so its preview is bounded.
@@ -41,6 +41,12 @@ class Export(Job):
         formats = choices({name: name for name in EXPORT_FORMATS}, types.Dropdown())
         form.enum("format", list(EXPORT_FORMATS), default="coco", label="Format", view=formats)
         form.str("split", label="Split, such as 80/10/10")
+        form.bool(
+            "filter_held_out",
+            default=False,
+            label="Filter the dataset's own val and test too",
+            view=types.CheckboxView(),
+        )
         form.str("out", default=_usual_folder(ctx), label="Folder, on the App's machine")
         form.bool("dry_run", default=False, label="Only count", view=types.CheckboxView())
         ask_reading(ctx, form, "scoring")

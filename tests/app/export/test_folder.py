@@ -3,7 +3,10 @@
 import json
 import resource
 import runpy
+import shutil
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -76,10 +79,104 @@ def test_neither_a_manifest_nor_a_link_leads_outside(source, tmp_path):
     assert listing(elsewhere) == before
 
 
-def test_an_export_does_not_replace_its_own_source(source, tmp_path):
-    export(source, tmp_path / "out")
+@pytest.mark.parametrize("route", ["file", "folder", "scores", "--images", "link"])
+def test_an_export_does_not_replace_its_own_source(source, tmp_path, route):
+    out, fixed = tmp_path / "out", tmp_path / "fixed/fixed.json"
+    export(source, out)
+    before = listing(out)
+    tree(fixed.parent, {fixed.name: before["annotations.json"]})
+    given, options = {"file": out / "annotations.json", "folder": out}.get(route, fixed), {}
+    if route == "scores":
+        given = annograde.score(out / "annotations.json", scorers="size", workers=0)
+    elif route == "--images":
+        options = {"images": out / "images"}
+    elif route == "link":
+        (fixed.parent / "images").symlink_to(out / "images")
     with pytest.raises(annograde.InputError, match="holds the source"):
-        export(tmp_path / "out/annotations.json", tmp_path / "out")
+        export(given, out, "yolo", **options)
+    assert listing(out) == before
+
+
+def test_an_export_is_not_mixed_into_what_the_next_run_searches(tmp_path):
+    files = {"a/a.json": coco("1.png"), "a/1.png": 1, "photos/2.png": 2}
+    root = tree(tmp_path / "in", files | {"b.json": coco("photos/2.png")})
+    before = listing(root)
+    for given, out in ((root, root), (root, root / "a"), (root / "b.json", root / "photos")):
+        with pytest.raises(annograde.InputError, match="would be mixed with"):
+            export(given, out)
+    assert listing(root) == before
+    assert [export(root, root / "clean").images_kept for _ in "12"] == [2, 2]
+
+
+def test_an_export_may_lie_beside_a_file_that_was_named(tmp_path):
+    table = tree(tmp_path, {"labels.csv": "image,keyword\na.png,cat\n"}) / "labels.csv"
+    assert [export(table, tmp_path, "keywords").images_kept for _ in "12"] == [1, 1]
+
+
+def test_hard_links_are_replaced_without_harm_to_the_source(source, tmp_path):
+    before = listing(source.parent)
+    for _ in "12":
+        export(source, tmp_path / "out", link=True)
+    assert listing(source.parent) == before
+
+
+@pytest.mark.parametrize("gone", ["abc", "ab"])
+def test_a_good_export_outlives_a_drive_that_is_not_mounted(source, tmp_path, gone):
+    export(source, tmp_path / "out")
+    before = listing(tmp_path / "out")
+    for name in gone:
+        (source.parent / f"images/{name}.png").unlink()
+    with pytest.raises(annograde.InputError, match=f"export is kept, as {len(gone)} images"):
+        export(source, tmp_path / "out")
+    assert listing(tmp_path / "out") == before
+
+
+def test_one_deleted_image_does_not_stop_the_next_export(source, tmp_path):
+    export(source, tmp_path / "out")
+    (source.parent / "images/a.png").unlink()
+    assert export(source, tmp_path / "out").images_kept == 2
+
+
+def test_an_export_is_not_replaced_with_nothing(tmp_path):
+    source = write_coco(tmp_path / "in", {"a.png": [outline()]})
+    export(source, tmp_path / "out")
+    with pytest.raises(annograde.InputError, match="export is kept, as no image is left"):
+        export(source, tmp_path / "out", keep=lambda candidate: False)
+
+
+def test_an_edited_export_is_refused_before_any_work(source, tmp_path):
+    export(source, tmp_path / "out")
+    tree(tmp_path / "out", {"annotations.json": "corrected"})
+    with pytest.raises(annograde.InputError, match="not as annograde wrote it"):
+        export(source, tmp_path / "out", progress=pytest.fail)
+
+
+KILLED_AT_EACH_MOVE = """
+import os, pathlib, signal, sys, annograde
+source, root = sys.argv[1:]
+scores, rename = annograde.score(source, scorers="size", workers=0), pathlib.Path.rename
+for moves in range(7):
+    annograde.export(scores, format="coco", out=f"{root}/{moves}")
+    if not os.fork():
+        left = iter(range(moves, -1, -1))
+        def dying(path, target):
+            rename(path, target)
+            if not next(left):
+                os.kill(os.getpid(), signal.SIGKILL)
+        pathlib.Path.rename = dying
+        annograde.export(scores, format="yolo", out=f"{root}/{moves}")
+        os._exit(0)
+    assert os.WIFSIGNALED(os.wait()[1])
+"""
+
+
+def test_the_run_after_a_kill_in_the_swap_finishes_the_job(source, tmp_path):
+    subprocess.run([sys.executable, "-c", KILLED_AT_EACH_MOVE, source, tmp_path / "k"], check=True)
+    export(source, tmp_path / "whole", "yolo")
+    for out in (tmp_path / "k").iterdir():
+        shutil.rmtree(*out.glob(".annograde-*"))
+        export(source, out, "yolo")
+        assert listing(out) == listing(tmp_path / "whole")
 
 
 def test_ctrl_c_while_copying_leaves_nothing(source, tmp_path):

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -171,6 +172,16 @@ def test_an_image_that_only_has_keywords_is_not_taken_for_empty(tmp_path, out):
     assert written_ids(out) == {"1.png": [1]}
 
 
+def test_one_annotators_keywords_have_no_confidence_and_no_quality(tmp_path, out):
+    table = tree(tmp_path, {"a.csv": "image,keyword\n1.png,day\n2.png,night"}) / "a.csv"
+    annograde.export(table, format="keywords", out=out)
+    rows = (out / "keywords.csv").read_text().splitlines()
+    assert rows[1:] == ["1.png,keyword,day,", "2.png,keyword,night,"]
+    for limit in ({"min_quality": 0.9}, {"keep_top": 0.5}):
+        with pytest.raises(annograde.InputError, match="only boxes and outlines have a quality"):
+            annograde.export(table, format="keywords", out=out, **limit)
+
+
 def test_rejects_go_back_with_all_their_regions(export, out):
     export(MIXED, format="label-studio", min_quality=0.5)
     (task,) = json.loads((out / "tasks.json").read_text())
@@ -228,6 +239,63 @@ def test_existing_splits_are_kept(tmp_path, out, form):
     for split in (None, "0/0/100"):
         annograde.export(tree(tmp_path / "in", files), format=form, out=out, split=split, workers=0)
         assert splits_of(out) == {"1.png": "train", "2.png": "val"}
+
+
+@pytest.fixture
+def divided(tmp_path):
+    """Each split has a good box, a poor one and one that cannot be used."""
+    images = {
+        f"{split}{n}.png": [drawn]
+        for split in ("train", "val", "test")
+        for n, drawn in enumerate([box(0.9), box(0.2), {"bbox": [1, 2]}])
+    }
+    scores = with_qualities(tmp_path / "in", images)
+    records = [replace(image.record, split=image.record.name[:-5]) for image in scores.images]
+    return replace(
+        scores,
+        dataset=replace(scores.dataset, images=tuple(records)),
+        images=tuple(replace(i, record=r) for i, r in zip(scores.images, records, strict=True)),
+    )
+
+
+@pytest.mark.parametrize(
+    "limit", [{"min_quality": 0.5}, {"keep_top": 0.5}, {"keep": lambda c: c.quality > 0.5}]
+)
+def test_a_sources_val_and_test_stay_whole_unless_asked(divided, out, limit):
+    result = annograde.export(divided, format="yolo", out=out, **limit)
+    assert (result.splits, result.regions_kept) == ({"test": 3, "train": 1, "val": 3}, 5)
+    assert "6 images, were not filtered" in result.notes[-1]
+    result = annograde.export(divided, format="yolo", out=out, filter_held_out=True, **limit)
+    assert result.splits == {"test": 1, "train": 1, "val": 1}
+
+
+def test_the_rejects_of_every_split_are_sent_back(divided, out):
+    result = annograde.export(divided, format="label-studio", out=out, min_quality=0.5)
+    assert result.images_kept == 6
+
+
+def test_a_lone_val_file_is_filtered(tmp_path, out):
+    source = tree(tmp_path / "in", {"val.json": coco("1.png"), "1.png": 1})
+    options = {"format": "coco", "out": out, "keep": lambda candidate: False, "workers": 0}
+    assert annograde.export(source, **options).images_kept == 0
+
+
+@pytest.mark.parametrize(("split", "place"), [(None, "train"), ("0/100", "val")])
+def test_a_test_file_is_not_mixed_with_a_file_that_names_no_split(tmp_path, out, split, place):
+    files = {"all.json": coco("1.png"), "1.png": 1, "test.json": coco("2.png"), "2.png": 2}
+    annograde.export(tree(tmp_path / "in", files), format="yolo", out=out, split=split, workers=0)
+    assert splits_of(out) == {"1.png": place, "2.png": "test"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_copies_of_a_picture_are_drawn_into_one_split(tmp_path, out, seed):
+    scores = with_qualities(tmp_path / "in", {f"{n}.png": [box(0.9)] for n in range(20)})
+    images = tuple(replace(image, original=n % 10) for n, image in enumerate(scores.images))
+    options = {"format": "coco", "out": out, "split": "60/20/20", "seed": seed}
+    result = annograde.export(replace(scores, images=images), **options)
+    splits = splits_of(out)
+    assert all(splits[f"{n}.png"] == splits[f"{n + 10}.png"] for n in range(10))
+    assert result.splits == {"test": 4, "train": 12, "val": 4}
 
 
 @pytest.mark.parametrize(
