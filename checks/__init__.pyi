@@ -1,4 +1,6 @@
 from ._catalogue import CHECKS as CHECKS
+from ._copies import alike as alike
+from ._copies import originals as originals
 from ._disputes import disputes as disputes
 from ._evidence import Check as Check
 from ._evidence import Evidence as Evidence

@@ -32,7 +32,9 @@ class Measured:
 class Evidence:
     """`images` and `measured` follow `dataset.images`. The results have no grades yet.
 
-    `measure` scores other records as these were scored, so that a check can try an explanation.
+    `measure` gives other records their `fit`, and the descriptions that are named, so that a check
+    can try an explanation.
+
     Unless they are the `whole` dataset, the images are new work, to be judged by the `lessons` of
     an earlier run.
     """
@@ -40,7 +42,7 @@ class Evidence:
     dataset: Dataset
     images: Sequence[ImageResult]
     measured: Sequence[Measured]
-    measure: Callable[[Sequence[ImageRecord]], Sequence[Measured]]
+    measure: Callable[[Sequence[ImageRecord], Sequence[str]], Sequence[Measured]]
     lessons: Lessons = field(default_factory=dict)
     whole: bool = True
 

@@ -25,7 +25,7 @@ from annograde.core import (
 from annograde.scorers import must_overhang, share_inside
 
 from ._evidence import Evidence
-from ._repeats import originals
+from ._repeats import repeated_shapes
 
 # Limits in pixels lie between round numbers, where a trip through percentages cannot tip them.
 _SPECK_PIXELS = 3.3
@@ -76,7 +76,7 @@ def find_faults(regions: Sequence[Region], size: Size | None) -> list[Fault | No
     """
     areas = [(at, r.label, r.shape) for at, r in enumerate(regions) if isinstance(r.shape, Area)]
     faults: list[Fault | None] = [None] * len(regions)
-    firsts = originals([shape for _, _, shape in areas])
+    firsts = repeated_shapes([shape for _, _, shape in areas])
     seen = set()
     for place, (at, label, shape) in enumerate(areas):
         if (firsts[place], label) in seen:

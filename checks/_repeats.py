@@ -19,7 +19,7 @@ _MOST_COMPARED = 3
 _Span = tuple[int, int]
 
 
-def originals(shapes: Sequence[Area]) -> list[int]:
+def repeated_shapes(shapes: Sequence[Area]) -> list[int]:
     """For each shape, the position of an earlier one that it repeats, or else its own.
 
     Boxes are compared with boxes and outlines with outlines, since an object may have both.

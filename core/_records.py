@@ -90,7 +90,8 @@ class KeywordSet:
 class Annotation:
     """One annotator's work on one image. With nothing in it, they saw the image and gave nothing.
 
-    Skipped tasks and drafts are nobody's work, and have no annotation.
+    Skipped tasks and drafts are nobody's work, and have no annotation. `file` names the annotation
+    file that it came in, where the source has several.
     """
 
     annotator: str = UNNAMED_ANNOTATOR
@@ -98,6 +99,7 @@ class Annotation:
     keyword_sets: tuple[KeywordSet, ...] = ()
     seconds: float | None = None
     origin: Any = None
+    file: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 from ._catalogue import BUILT_IN as BUILT_IN
 from ._catalogue import FINGERPRINT as FINGERPRINT
 from ._catalogue import FIT as FIT
+from ._catalogue import SKETCH as SKETCH
 from ._catalogue import versions as versions
 from ._edge import edge as edge
 from ._final import final as final
@@ -21,6 +22,8 @@ from ._measure import why_unusable as why_unusable
 from ._points import points as points
 from ._proposal import proposal as proposal
 from ._size import size as size
+from ._sketch import SKETCH_SIDE as SKETCH_SIDE
+from ._sketch import sketch as sketch
 from ._truth import GroundTruth as GroundTruth
 from ._truth import comparable as comparable
 from ._truth import ground_truth as ground_truth

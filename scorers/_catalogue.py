@@ -7,11 +7,12 @@ FIT = "fit"
 """The learned scorer, on which `quality` and the grades rest."""
 
 FINGERPRINT = "fingerprint"
+SKETCH = "sketch"
 
 BUILT_IN = {FIT: 1, "edge": 1, "matting": 1, "points": 1, "size": 1, "proposal": 1}
 """Those that score a region. Each is the function of that name in this package."""
 
-OF_IMAGE = {FINGERPRINT: 1}
+OF_IMAGE = {FINGERPRINT: 1, SKETCH: 1}
 """Those that describe a whole image, as bytes. Each is the function of that name too."""
 
 PIXELS_VERSION = 1

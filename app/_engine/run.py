@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from annograde.agreement import with_keyword_results
-from annograde.checks import Evidence, Lessons, Measured, merged
+from annograde.checks import Evidence, Lessons, Measured, merged, originals
 from annograde.core import (
     AGREEMENT_FIELDS,
     QUALITY_FIELDS,
@@ -17,7 +17,7 @@ from annograde.core import (
     Push,
     no_progress,
 )
-from annograde.scorers import final
+from annograde.scorers import FIT, final
 
 from .estimating import estimated
 from .grading import graded
@@ -51,8 +51,9 @@ def run(
     the results that they would have there.
     """
 
-    def measure(records: Sequence[ImageRecord]) -> list[Measured]:
-        return list(measure_images(records, settings))
+    def measure(records: Sequence[ImageRecord], of_image: Sequence[str]) -> list[Measured]:
+        trial = replace(settings, names=(FIT,), own={}, of_image=tuple(of_image))
+        return list(measure_images(records, trial))
 
     measured, images = [], []
     for image in measure_images(dataset.images, settings, progress):
@@ -66,6 +67,9 @@ def run(
     )
     said = [item for check in settings.checks for item in check(evidence)]
     findings = merged((item for item in said if isinstance(item, Finding)), images)
+    if evidence.whole:
+        for position, original in evidence.learned(originals).items():
+            images[position] = replace(images[position], original=original)
     notes = (item for item in said if isinstance(item, str))
     return Run(
         replace(dataset, notes=(*dataset.notes, *notes)),
