@@ -42,21 +42,21 @@ def annotator_table(
     """
     images = Counter(work.annotator for result in results for work in result.record.annotations)
     times: defaultdict[str, list[float]] = defaultdict(list)
-    tallies: defaultdict[str, _Drawings] = defaultdict(_Drawings)
+    drawings: defaultdict[str, _Drawings] = defaultdict(_Drawings)
     assignments = Assignments(results)
     for position, result in enumerate(results):
         for work in result.record.annotations:
             if work.seconds is not None:
                 times[work.annotator].append(work.seconds)
         if result.regions:
-            _add_regions(tallies, position, result)
-            _add_comparisons(tallies, result, assignments)
+            _add_regions(drawings, position, result)
+            _add_comparisons(drawings, result, assignments)
     rows = [
         {
             "annotator": name,
             "images": images[name],
             "seconds": float(median(times[name])) if name in times else None,
-            **_region_figures(tallies[name]),
+            **_region_figures(drawings[name]),
         }
         for name in sorted(images)
     ]
@@ -71,21 +71,21 @@ def annotator_table(
     return table.loc[order].reset_index(drop=True)
 
 
-def _add_regions(tallies: defaultdict[str, _Drawings], position: int, result: ImageResult) -> None:
+def _add_regions(drawings: defaultdict[str, _Drawings], position: int, result: ImageResult) -> None:
     for region in result.regions:
         if not region.region.hidden:
-            tally = tallies[region.annotation.annotator]
-            tally.counts["regions"] += 1
-            tally.counts["graded"] += region.grade is not None
-            tally.counts["flagged"] += region.flagged
+            drawn = drawings[region.annotation.annotator]
+            drawn.counts["regions"] += 1
+            drawn.counts["graded"] += region.grade is not None
+            drawn.counts["flagged"] += region.flagged
             if region.quality is not None:
-                tally.qualities[position].append(region.quality)
+                drawn.qualities[position].append(region.quality)
             if "peer" in region.scores:
-                tally.peers.append(region.scores["peer"])
+                drawn.peers.append(region.scores["peer"])
 
 
 def _add_comparisons(
-    tallies: defaultdict[str, _Drawings], result: ImageResult, assignments: Assignments
+    drawings: defaultdict[str, _Drawings], result: ImageResult, assignments: Assignments
 ) -> None:
     """Add up each annotator's IoU with every other, over the objects that either drew."""
     everyone = assignments.drawing(result.record)
@@ -95,27 +95,27 @@ def _add_comparisons(
         shown = [r.region for r in members.values() if not r.region.hidden]
         if any(region.scorable for region in shown):
             for name in everyone:
-                tally = tallies[name]
-                tally.counts["chances"] += len(everyone) - 1 if name in members else len(members)
+                drawn = drawings[name]
+                drawn.counts["chances"] += len(everyone) - 1 if name in members else len(members)
                 if name in members:
-                    tally.overlap += members[name].scores.get("peer", 0.0) * (len(members) - 1)
+                    drawn.overlap += members[name].scores.get("peer", 0.0) * (len(members) - 1)
     for name in everyone:
-        tallies[name].counts["compared"] += 1
+        drawings[name].counts["compared"] += 1
     for dispute in find_disputes(result, assignments):
-        tallies[dispute.annotator].counts[dispute.kind] += not dispute.region.region.hidden
+        drawings[dispute.annotator].counts[dispute.kind] += not dispute.region.region.hidden
 
 
-def _region_figures(tally: _Drawings) -> dict[str, float]:
-    counts = tally.counts
+def _region_figures(drawn: _Drawings) -> dict[str, float]:
+    counts = drawn.counts
     figures: dict[str, float] = {"regions": counts["regions"]}
-    if tally.qualities:
-        figures |= _mean_quality(list(tally.qualities.values()))
+    if drawn.qualities:
+        figures |= _mean_quality(list(drawn.qualities.values()))
     if counts["graded"]:
         figures["flagged_share"] = counts["flagged"] / counts["graded"]
-    if tally.peers:
-        figures["peer"] = fmean(tally.peers)
+    if drawn.peers:
+        figures["peer"] = fmean(drawn.peers)
     if counts["chances"]:
-        figures["region_agreement"] = tally.overlap / counts["chances"]
+        figures["region_agreement"] = drawn.overlap / counts["chances"]
     if counts["compared"]:
         figures |= {kind: counts[kind] for kind in ("missed", "extra")}
         figures["label_disputes"] = counts["label"]

@@ -18,7 +18,7 @@ from annograde.core import (
     read_header,
 )
 
-_USUAL_SUFFIXES = {"JPEG": ".jpg", "MPO": ".jpg", "JPEG2000": ".jp2"}
+_USUAL_SUFFIXES = {"JPEG": ".jpg", "MPO": ".jpg", "JPEG2000": ".jp2", "HEIF": ".heic"}
 # Ultralytics passes over such files without a word.
 _UNCOMMON = (".gif", ".ppm")
 _MISNAMED = (".jfif", ".pgm", ".pbm", *_UNCOMMON)
@@ -48,8 +48,9 @@ def examine(
         content = image.record.fetch()
         header = read_header(content, annotated_size=image.record.size)
         record = image.record.fitted(header.size)
-        decoded = any(result.scored for result in image.regions)
-        suffix = _checked_suffix(content, to_the_end=not decoded)
+        suffix = _USUAL_SUFFIXES.get(header.format, f".{header.format.lower()}")
+        if suffix in (".jpg", ".png") and not any(result.scored for result in image.regions):
+            _check_complete(content, suffix)
     except ItemError as error:
         return replace(image, failure=str(error)), None
     if record.annotations is not image.record.annotations:
@@ -80,18 +81,16 @@ def _checked(result: RegionResult, size: Size) -> RegionResult:
     return replace(result, unusable=_NOWHERE, errors=(_NOWHERE,))
 
 
-def _checked_suffix(content: Path | bytes, *, to_the_end: bool) -> str:
+def _check_complete(content: Path | bytes, suffix: str) -> None:
+    """Find a file that was cut short, without decoding it."""
     try:
         with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
             picture = Image.open(file)
-            suffix = _USUAL_SUFFIXES.get(picture.format or "", f".{picture.format}".lower())
-            if to_the_end and suffix == ".jpg" and _JPEG_END not in file.read():
+            if suffix == ".jpg" and _JPEG_END not in file.read():
                 raise ItemError("the image file is cut short")
-            if to_the_end:
-                picture.verify()
+            picture.verify()
     except (OSError, SyntaxError) as error:
         raise ItemError(f"the image cannot be read: {error}") from error
-    return suffix
 
 
 def place(image: ImageResult, facts: ImageFacts, target: Path, *, link: bool) -> None:

@@ -102,6 +102,8 @@ def _sort_out(
         verdict.left_out = "not labelled by the chosen annotators"
     elif image.failure:
         verdict.left_out = "image unreadable"
+    elif verdict.unwritable and not (verdict.objects or verdict.whole):
+        verdict.left_out = "the format can hold none of its regions"
 
 
 def leave_out_undrawn(verdicts: Sequence[Verdict]) -> None:

@@ -8,7 +8,7 @@ import annograde
 from annograde.connectors.fiftyone import (
     BINS,
     Collection,
-    Tally,
+    RegionGroup,
     last_reading,
     readable_fields,
 )
@@ -22,11 +22,11 @@ GRADE_COLOURS = {POOR: "#d55e00", CHECK: "#f0c63c", GOOD: "#2fa7d9"}
 _MOST_ROWS = 30
 
 
-def histogram(tallies: Sequence[Tally]) -> list[Row]:
+def histogram(groups: Sequence[RegionGroup]) -> list[Row]:
     """Plotly's bars of quality, stacked by grade. A bar's position in a trace is its bin."""
     counts: Counter[tuple[str, int | None]] = Counter()
-    for tally in tallies:
-        counts[tally.grade, tally.bin] += tally.regions
+    for group in groups:
+        counts[group.grade, group.bin] += group.regions
     return [
         {
             "type": "bar",
@@ -40,26 +40,26 @@ def histogram(tallies: Sequence[Tally]) -> list[Row]:
     ]
 
 
-def reason_rows(tallies: Sequence[Tally]) -> list[Row]:
+def reason_rows(groups: Sequence[RegionGroup]) -> list[Row]:
     """Why regions are flagged, the commonest first."""
     counts: Counter[str | None] = Counter()
-    for tally in tallies:
-        if tally.flagged:
-            counts[tally.reason] += tally.regions
+    for group in groups:
+        if group.flagged:
+            counts[group.reason] += group.regions
     return [{"reason": why, "regions": count} for why, count in counts.most_common(_MOST_ROWS)]
 
 
-def annotator_rows(tallies: Sequence[Tally]) -> list[Row]:
+def annotator_rows(groups: Sequence[RegionGroup]) -> list[Row]:
     """Each annotator's regions, those with the lowest mean quality first."""
-    by_name: dict[str, list[Tally]] = defaultdict(list)
-    for tally in tallies:
-        by_name[tally.annotator].append(tally)
+    by_name: dict[str, list[RegionGroup]] = defaultdict(list)
+    for group in groups:
+        by_name[group.annotator].append(group)
     rows: list[Row] = []
     for name, own in by_name.items():
-        regions = sum(tally.regions for tally in own)
-        scored = sum(tally.regions for tally in own if tally.bin is not None)
-        mean = round(sum(tally.quality_sum for tally in own) / scored, 2) if scored else None
-        flagged = f"{sum(tally.regions for tally in own if tally.flagged) / regions:.0%}"
+        regions = sum(group.regions for group in own)
+        scored = sum(group.regions for group in own if group.bin is not None)
+        mean = round(sum(group.quality_sum for group in own) / scored, 2) if scored else None
+        flagged = f"{sum(group.regions for group in own if group.flagged) / regions:.0%}"
         rows.append({"annotator": name, "regions": regions, "quality": mean, "flagged": flagged})
     rows.sort(key=lambda row: (row["quality"] or 0, row["annotator"]))
     return rows[:_MOST_ROWS] if len(rows) > 1 else []

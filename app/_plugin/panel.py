@@ -7,9 +7,9 @@ from fiftyone.operators import Panel, PanelConfig, types
 from annograde.connectors.fiftyone import (
     images_by,
     images_with_keyword,
+    region_groups,
     regions_with,
     scored_fields,
-    tally_regions,
 )
 
 from . import figures
@@ -62,14 +62,14 @@ class QualityPanel(Panel):  # type: ignore[misc]
         return PanelConfig("quality", label="Annotation quality", icon="grading")
 
     def on_load(self, ctx: Context) -> None:
-        tallies = list(tally_regions(ctx.dataset))
+        groups = list(region_groups(ctx.dataset))
         keywords, taggers = figures.keyword_rows(ctx.dataset)
-        ctx.panel.data.histogram = figures.histogram(tallies)
+        ctx.panel.data.histogram = figures.histogram(groups)
         ctx.panel.state.set(
             {
-                "scored": bool(tallies),
-                "reasons": figures.reason_rows(tallies),
-                "annotators": figures.annotator_rows(tallies),
+                "scored": bool(groups),
+                "reasons": figures.reason_rows(groups),
+                "annotators": figures.annotator_rows(groups),
                 "keywords": keywords,
                 "taggers": taggers,
             }

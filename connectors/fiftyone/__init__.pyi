@@ -3,12 +3,12 @@ from ._create import create_dataset as create_dataset
 from ._database import Collection as Collection
 from ._fields import readable_fields as readable_fields
 from ._queries import BINS as BINS
-from ._queries import Tally as Tally
+from ._queries import RegionGroup as RegionGroup
 from ._queries import images_by as images_by
 from ._queries import images_with_keyword as images_with_keyword
+from ._queries import region_groups as region_groups
 from ._queries import regions_with as regions_with
 from ._queries import tag_below as tag_below
-from ._queries import tally_regions as tally_regions
 from ._read import ACCEPTED as ACCEPTED
 from ._review import last_reading as last_reading
 from ._review import scored_fields as scored_fields

@@ -19,7 +19,7 @@ BINS = 20
 _QUALITY = own_name("quality")
 
 
-class Tally(NamedTuple):
+class RegionGroup(NamedTuple):
     """How many graded regions share these traits, and the sum of their qualities."""
 
     bin: int | None
@@ -31,7 +31,7 @@ class Tally(NamedTuple):
     quality_sum: float
 
 
-def tally_regions(dataset: Collection) -> Iterator[Tally]:
+def region_groups(dataset: Collection) -> Iterator[RegionGroup]:
     """The graded regions of the whole dataset, in groups."""
     for path, field in scored_fields(dataset).items():
         traits = {name: value.to_mongo() for name, value in _traits(dataset, path).items()}
@@ -46,11 +46,11 @@ def tally_regions(dataset: Collection) -> Iterator[Tally]:
             ]
         )
         for group in groups:
-            yield Tally(**group.pop("_id"), **group)
+            yield RegionGroup(**group.pop("_id"), **group)
 
 
 def regions_with(dataset: Collection, **wanted: object) -> Collection:
-    """The view of the regions that `tally_regions` counts under these traits, worst image first."""
+    """The view of the regions that `region_groups` counts under these traits, worst image first."""
     view, left = all_images(dataset), []
     for path, field in scored_fields(dataset).items():
         traits = _traits(dataset, path)
@@ -104,7 +104,7 @@ def images_by(dataset: Collection, annotator: str) -> Collection:
 
 
 def _traits(dataset: Collection, path: str) -> dict[str, ViewExpression]:
-    """`Tally`'s traits, as expressions on a label of the field `path`."""
+    """`RegionGroup`'s traits, as expressions on a label of the field `path`."""
     quality = ViewField(_QUALITY)
     return {
         "bin": quality.exists().if_else((quality * BINS).floor().min(BINS - 1).to_int(), None),

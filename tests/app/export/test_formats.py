@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import supervision as sv
+import tifffile
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
@@ -95,6 +96,13 @@ def test_coco_keeps_holes_and_parts(tmp_path):
         ("path", "the format cannot hold lines")
     ]
     assert (tmp_path / "out/images/a.png").read_bytes() == (tmp_path / "a.png").read_bytes()
+
+
+def test_a_scientific_tiff_is_copied_as_it_is(tmp_path):
+    source = tree(tmp_path / "in", {"a.json": coco("a.tif")})
+    tifffile.imwrite(source / "a.tif", np.random.default_rng(0).random((50, 100)))
+    export(source, "coco", tmp_path / "out")
+    assert (tmp_path / "out/images/a.tif").read_bytes() == (source / "a.tif").read_bytes()
 
 
 def test_coco_keeps_the_sources_ids_keys_and_credit(tmp_path):

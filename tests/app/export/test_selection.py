@@ -79,6 +79,22 @@ def test_an_object_that_cannot_be_written_never_becomes_background(export, out, 
     assert written_ids(out) == {"a.png": [1], "b.png": [3]}
 
 
+@pytest.mark.parametrize("only", [{"keypoints": [5, 5, 2]}, box(0.9, iscrowd=1)])
+def test_an_image_whose_objects_the_format_cannot_hold_is_not_background(export, out, only):
+    export({"only.png": [only], "also.png": [only, box(0.9, 60)]}, format="yolo", split="100")
+    assert list(splits_of(out)) == ["also.png"]
+
+
+def test_a_label_that_only_marks_what_to_ignore_is_no_class(tmp_path, out):
+    scores = with_qualities(tmp_path / "in", {"a.png": [box(0.9), box(0.9, 60, iscrowd=1)]})
+    record = scores.dataset.images[0]
+    (work,) = record.annotations
+    marked = replace(work, regions=(work.regions[0], replace(work.regions[1], label="__ignore__")))
+    dataset = replace(scores.dataset, images=(replace(record, annotations=(marked,)),))
+    annograde.export(replace(scores, dataset=dataset), format="yolo", out=out)
+    assert json.loads((out / "manifest.json").read_text())["classes"] == {"disc": 0, "ring": 1}
+
+
 def test_keep_top_is_by_label(export, out):
     discs = [box(q, x) for q, x in [(0.9, 0), (0.7, 40), (0.8, 80), (0.6, 120)]]
     rings = [box(0.2, 160, **RING), box(0.3, 200, **RING)]
@@ -103,7 +119,7 @@ def test_keep_top_gives_its_share_of_many_small_labels(export):
     images = {f"{n}.png": [box(n / 20, category_id=n // 3)] for n in range(12)}
     result = export(images, keep_top="50%")
     assert result.images_kept == 6
-    assert min(tally.kept for tally in result.labels.values()) == 1
+    assert min(count.kept for count in result.labels.values()) == 1
 
 
 def test_keep_sees_the_scores(export, out):
