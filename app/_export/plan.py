@@ -141,8 +141,11 @@ def _notes(
             f"the source's val and test, {counted(whole, 'image')}, were not filtered, so that "
             "results on them stay comparable; --filter-held-out filters them too"
         )
+    copies = sum(v.image.original is not None for v in verdicts)
     if leaks := count_leaks(samples):
-        yield f"{counted(leaks, 'image')} in the source's val or test also lie in its train"
+        yield f"train has a copy of {counted(leaks, 'image')} of the source's val or test"
+    elif copies and any(splits) and max(shares or [0]) < 1 and not is_divided(dataset.images):
+        yield f"each picture's copies were put in one split; {copies:,} images have a copy"
     if not samples:
         yield "no image is left to write"
     elif emptied := set(splits) - {sample.split for sample in samples} - {None}:

@@ -1,7 +1,9 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import annograde
 from annograde.core import iou
@@ -233,6 +235,7 @@ def splits_of(out):
 
 def test_new_splits_are_seeded_and_no_filter_moves_an_image(tmp_path, out):
     scores = with_qualities(tmp_path / "in", {f"{n}.png": [box(n / 20)] for n in range(20)})
+    scores = replace(scores, images=tuple(replace(i, original=None) for i in scores.images))
 
     def splits(**options):
         annograde.export(scores, format="coco", out=out, split="70/20/10", **options)
@@ -280,7 +283,9 @@ def divided(tmp_path):
 def test_a_sources_val_and_test_stay_whole_unless_asked(divided, out, limit):
     result = annograde.export(divided, format="yolo", out=out, **limit)
     assert (result.splits, result.regions_kept) == ({"test": 3, "train": 1, "val": 3}, 5)
-    assert "6 images, were not filtered" in result.notes[-1]
+    whole, leak = result.notes[-2:]
+    assert "6 images, were not filtered" in whole
+    assert leak == "train has a copy of 6 images of the source's val or test"
     result = annograde.export(divided, format="yolo", out=out, filter_held_out=True, **limit)
     assert result.splits == {"test": 1, "train": 1, "val": 1}
 
@@ -305,13 +310,17 @@ def test_a_test_file_is_not_mixed_with_a_file_that_names_no_split(tmp_path, out,
 
 @pytest.mark.parametrize("seed", range(3))
 def test_copies_of_a_picture_are_drawn_into_one_split(tmp_path, out, seed):
-    scores = with_qualities(tmp_path / "in", {f"{n}.png": [box(0.9)] for n in range(20)})
-    images = tuple(replace(image, original=n % 10) for n, image in enumerate(scores.images))
-    options = {"format": "coco", "out": out, "split": "60/20/20", "seed": seed}
-    result = annograde.export(replace(scores, images=images), **options)
+    source = tree(tmp_path / "in", {"a.json": coco(*(f"{n}.png" for n in range(20)))})
+    for n in range(20):
+        blots = np.random.default_rng(n % 10).integers(0, 256, (5, 10, 3), dtype=np.uint8)
+        picture = Image.fromarray(blots).resize((100, 50))
+        picture.save(source / f"{n}.png", "PNG" if n < 10 else "JPEG", quality=90)
+    options = {"format": "coco", "out": out, "split": "60/20/20", "seed": seed, "workers": 0}
+    result = annograde.export(source, **options)
     splits = splits_of(out)
     assert all(splits[f"{n}.png"] == splits[f"{n + 10}.png"] for n in range(10))
     assert result.splits == {"test": 4, "train": 12, "val": 4}
+    assert "each picture's copies were put in one split; 20 images have a copy" in result.notes
 
 
 @pytest.mark.parametrize(
