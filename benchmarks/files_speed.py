@@ -23,7 +23,7 @@ from pathlib import Path
 from workloads import REGIONS_EACH, scenes, write_set
 
 import annograde
-from annograde.connectors.files import FileSource
+from annograde.connectors import open_source
 from annograde.core import ReadOptions
 
 Work = Callable[[], object]
@@ -32,7 +32,7 @@ _REPEATS = 3
 
 
 def we_read(source: str) -> Work:
-    return FileSource([Path(source)], ReadOptions()).pull
+    return open_source([Path(source)], ReadOptions()).pull
 
 
 def we_export(job: str) -> Work:

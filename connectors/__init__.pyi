@@ -4,6 +4,7 @@ from ._open import source_paths as source_paths
 from ._open import writable as writable
 from ._writers import EXPORT_FORMATS as EXPORT_FORMATS
 from .common.names import folded as folded
+from .common.names import match_images as match_images
 from .common.names import path_steps as path_steps
 from .common.names import suffix_of as suffix_of
 from .common.names import without_upload_prefix as without_upload_prefix

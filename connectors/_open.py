@@ -35,9 +35,10 @@ def open_source(source: SourceLike, options: ReadOptions) -> Source:
     if not names:
         raise InputError("no source was given")
     if not any(map(_is_live, names)):
+        from ._readers import READERS
         from .files import FileSource
 
-        return FileSource(source_paths(source), options)
+        return FileSource(source_paths(source), options, READERS)
     if len(names) > 1:
         raise InputError("a Label Studio project or FiftyOne dataset must be the only source")
     if names[0].lower().startswith(_FIFTYONE):

@@ -57,7 +57,8 @@ class Region:
     keys, kept for export. `layer` is its field, where one object may be drawn in several, and
     `hidden` says that the source's view hides it: it is measured with its image, but not listed or
     exported. `origin` is whatever the connector needs to find the region again. `confidence` is
-    a model's own score, where a model drew it.
+    a model's own score, where a model drew it. One annotator's regions of one label and `group` are
+    the parts of one object.
     """
 
     id: str
@@ -70,6 +71,7 @@ class Region:
     layer: str | None = None
     hidden: bool = False
     confidence: float | None = None
+    group: str | None = None
 
     @property
     def scorable(self) -> Area | None:

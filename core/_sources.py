@@ -30,6 +30,7 @@ class ReadOptions:
     image_column: str | None = None
     annotator_column: str | None = None
     keyword_column: str | None = None
+    files_are: str | None = None
     passed_over: tuple[Path, ...] = ()
 
     @classmethod

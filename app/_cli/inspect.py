@@ -27,10 +27,11 @@ def command(
         print(json.dumps(asdict(found), indent=2))
         finish(found.problems)
         return
-    unlabelled = f" ({found.unlabelled_images:,} unlabelled)" if found.unlabelled_images else ""
+    images = _among({"unlabelled": found.unlabelled_images, "empty": found.empty_images})
+    crowds = f" ({counted(found.crowds, 'crowd')})" if found.crowds else ""
     say(
-        f"{counted(found.images, 'image')}{unlabelled}, {counted(found.annotators, 'annotator')}, "
-        f"{counted(found.regions, 'region')}, {counted(found.keyword_sets, 'keyword set')}"
+        f"{counted(found.images, 'image')}{images}, {counted(found.annotators, 'annotator')}, "
+        f"{counted(found.regions, 'region')}{crowds}, {counted(found.keyword_sets, 'keyword set')}"
     )
     for title, counts in {
         "Shapes": found.shapes,
@@ -45,3 +46,8 @@ def command(
         if shown:
             say(f"{title}: {', '.join(shown)}")
     finish(found.problems, found.notes)
+
+
+def _among(counts: dict[str, int]) -> str:
+    shown = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
+    return shown and f" ({shown})"

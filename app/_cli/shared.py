@@ -49,6 +49,9 @@ def _names(flag: str, meaning: str) -> Any:
 _READ_OPTIONS = {
     "images": _name("--images", "The folder of images, if they are not found without it.", "DIR"),
     "source_format": _name("--from", "The files' format, if not recognised.", "FORMAT"),
+    "files_are": _name(
+        "--files-are", "What files on the same images are: versions or annotators.", "KIND"
+    ),
     "free_text": _names("--free-text", "Text areas or questions that hold typed keywords."),
     "predictions": Annotated[
         bool | None,

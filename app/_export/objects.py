@@ -9,7 +9,6 @@ from statistics import multimode
 from typing import Literal, NamedTuple
 
 from annograde.agreement import Assignments, DrawnObject, compare_regions, consensus_region
-from annograde.connectors.files import ObjectPart
 from annograde.core import (
     POOR_FROM,
     Annotation,
@@ -144,12 +143,12 @@ def _fused(best: Candidate, others: Sequence[Candidate]) -> Candidate:
 def _with_parts_joined(
     chosen: Sequence[Candidate], passed_over: list[tuple[Candidate, str]]
 ) -> Iterator[Candidate]:
-    """LabelMe's grouped polygons as one region, under the scores of its worst part."""
+    """Grouped polygons as one region, under the scores of its worst part."""
     groups: dict[object, list[tuple[Candidate, Polygon]]] = defaultdict(list)
     for member in chosen:
-        origin, shape = member.region.origin, member.region.shape
-        if isinstance(origin, ObjectPart) and isinstance(shape, Polygon):
-            groups[origin, member.label, member.annotator].append((member, shape))
+        name, shape = member.region.group, member.region.shape
+        if name and isinstance(shape, Polygon):
+            groups[name, member.label, member.annotator].append((member, shape))
         else:
             yield member
     for group in groups.values():

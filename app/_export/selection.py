@@ -117,7 +117,7 @@ def leave_out_undrawn(verdicts: Sequence[Verdict]) -> None:
 def _unwritable(region: Region, form: ExportFormat) -> str | None:
     if region.crowd and not form.crowds:
         return "the format cannot hold crowd regions"
-    if region.shape.kind in form.kinds or isinstance(region.shape, Invalid):
+    if form.holds(region) or isinstance(region.shape, Invalid):
         return None
     return f"the format cannot hold {region.shape.kind}s"
 

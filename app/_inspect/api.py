@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from annograde.connectors import SourceLike, open_source
-from annograde.core import Invalid, Problem, Progress, ReadOptions, no_progress
+from annograde.core import ImageRecord, Invalid, Problem, Progress, ReadOptions, no_progress
 
 
 @dataclass(frozen=True, slots=True)
 class Inventory:
-    """What a source holds. `keyword_sets` counts (image, annotator) pairs with any keyword."""
+    """What a source holds.
+
+    `keyword_sets` counts (image, annotator) pairs with any keyword. An image is unlabelled if
+    nobody worked on it, and empty if those who did gave nothing. `crowds` are among the `regions`.
+    """
 
     images: int
     unlabelled_images: int
@@ -25,6 +29,8 @@ class Inventory:
     splits: dict[str, int]
     notes: tuple[str, ...]
     problems: tuple[Problem, ...]
+    empty_images: int
+    crowds: int
 
 
 def inspect(source: SourceLike, *, progress: Progress = no_progress, **reading: Any) -> Inventory:
@@ -54,7 +60,14 @@ def inspect(source: SourceLike, *, progress: Progress = no_progress, **reading: 
         splits=_by_count(Counter(image.split for image in dataset.images if image.split)),
         notes=dataset.notes,
         problems=(*dataset.problems, *invalid),
+        empty_images=sum(map(_is_empty, dataset.images)),
+        crowds=sum(region.crowd for region in regions),
     )
+
+
+def _is_empty(image: ImageRecord) -> bool:
+    given = (w.regions or any(s.keywords for s in w.keyword_sets) for w in image.annotations)
+    return bool(image.annotations) and not any(given)
 
 
 def _by_count(counts: Counter[str]) -> dict[str, int]:

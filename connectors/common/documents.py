@@ -1,19 +1,20 @@
-"""Reading files as text and as JSON within stated limits."""
+"""Parsing JSON and XML within stated limits."""
 
-import json
-import os
+import re
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import jiter
 
 from annograde.core import InputError, Problem
 
-MAX_FILE_BYTES = 2 << 30
-"""Bytes in one annotation file."""
+from .text import Text
 
 MAX_NESTING = 200
 """Levels of lists and objects in a JSON file. The parser enforces it."""
+
+_DECLARATION = re.compile(r"<!(?:ENTITY|ATTLIST)")
 
 
 def problem_of(path: Path, error: InputError) -> Problem:
@@ -21,28 +22,35 @@ def problem_of(path: Path, error: InputError) -> Problem:
     return Problem(str(path), str(error).removeprefix(f"{path}: "))
 
 
-def read_text(path: Path, most_bytes: int = MAX_FILE_BYTES) -> str:
-    """A Unicode file's text. Raises `InputError`."""
-    try:
-        with path.open("rb", buffering=0) as file:
-            if os.fstat(file.fileno()).st_size > most_bytes:
-                raise InputError(f"{path}: is larger than the limit of {most_bytes >> 20:,} MB")
-            content = file.read()
-        return content.decode(json.detect_encoding(content))
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
-    except UnicodeError as error:
-        raise InputError(f"{path}: is not Unicode text; save it as UTF-8") from error
+def parse_json(text: Text) -> Any:
+    """A JSON document, or the list of a file's lines where each is one. Raises `InputError`."""
+    first, _, rest = text.content.lstrip().partition("\n")
+    if not first:
+        raise InputError(f"{text.path}: is empty")
+    if not (first.rstrip().endswith("}") and rest.lstrip().startswith("{")):
+        return _json(text.content, f"{text.path}:")
+    lines = enumerate(text.content.split("\n"), 1)
+    return [_json(line, f"{text.path}: line {number}") for number, line in lines if line.strip()]
 
 
-def read_json(path: Path) -> Any:
-    """A JSON document. NaN is let through, so that it costs one region and not the file."""
+def _json(content: str, where: str) -> Any:
+    """NaN is let through, so that it costs one region and not the file."""
     try:
-        return jiter.from_json(read_text(path).encode(), allow_inf_nan=True)
+        return jiter.from_json(content.encode(), allow_inf_nan=True)
     except ValueError as error:
         if "recursion" in str(error):
-            raise InputError(f"{path}: nests more than {MAX_NESTING} levels deep") from error
-        if not path.stat().st_size:
-            raise InputError(f"{path}: is empty") from error
+            raise InputError(f"{where} nests more than {MAX_NESTING} levels deep") from error
         fault = "is cut short" if "EOF" in str(error) else "is not valid JSON"
-        raise InputError(f"{path}: {fault}: {error}") from error
+        raise InputError(f"{where} {fault}: {error}") from error
+
+
+def parse_xml(text: Text) -> ElementTree.Element:
+    """The root element. Raises `InputError`."""
+    if _DECLARATION.search(text.content):
+        raise InputError(
+            f"{text.path}: declares XML entities or defaults, which can expand without limit"
+        )
+    try:
+        return ElementTree.fromstring(text.content.lstrip())
+    except ElementTree.ParseError as error:
+        raise InputError(f"{text.path}: is not valid XML: {error}") from error

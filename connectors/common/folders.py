@@ -3,13 +3,24 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from .names import Steps
 from .own_results import MANIFEST, is_own_manifest
 
+_HIDDEN = (".", "__MACOSX", "~$")
 
-def walk(folder: Path, passed_over: Iterable[Path] = ()) -> Iterator[tuple[Path, Steps, list[str]]]:
-    """Each folder in a tree, with the steps to it and its files' names, in order.
+
+class Folder(NamedTuple):
+    """A folder in a tree, with the steps to it and its files' names."""
+
+    path: Path
+    steps: Steps
+    names: list[str]
+
+
+def walk(folder: Path, passed_over: Iterable[Path] = ()) -> Iterator[Folder]:
+    """Each folder in a tree, in order.
 
     Left out are hidden files, exports that were written into the tree, and `passed_over`.
     """
@@ -25,5 +36,6 @@ def walk(folder: Path, passed_over: Iterable[Path] = ()) -> Iterator[tuple[Path,
         seen.add(real)
         skipped = {path.name for path in unwanted if path.parent == real}
         skipped |= {MANIFEST} if exported else set()
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        yield here, steps, sorted(n for n in names if not n.startswith(".") and n not in skipped)
+        folders[:] = sorted(name for name in folders if not name.startswith(_HIDDEN))
+        shown = (name for name in names if not name.startswith(_HIDDEN) and name not in skipped)
+        yield Folder(here, steps, sorted(shown))

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from annograde.core import InputError, ItemError
 
-from .documents import read_json
+from .documents import parse_json
+from .text import read_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,6 @@ class EmbeddedImage:
 
     def fetch(self) -> bytes:
         try:
-            return base64.b64decode(read_json(self.path)["imageData"])
+            return base64.b64decode(parse_json(read_text(self.path))["imageData"])
         except (InputError, KeyError, TypeError, ValueError) as error:
             raise ItemError(f"the image inside {self.path} is damaged") from error

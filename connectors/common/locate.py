@@ -3,8 +3,8 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -13,13 +13,22 @@ from annograde.core import IMAGE_SUFFIXES, ImageFile, ImageRecord, LocalImage
 
 from .folders import walk
 from .image_files import EmbeddedImage, UnclearImage
-from .names import Steps, folded, path_steps, suffix_of, without_upload_prefix
+from .names import Steps, image_stem, path_steps, spelled_alike, suffix_of, without_upload_prefix
+from .own_folders import IMAGE_FOLDERS, OUTSIDE, OwnFolders, lexical
 from .splits import split_named
 
-_IMAGE_FOLDERS = ("images", "image", "imgs", "img", "jpegimages", "data", "upload")
 _ONLY_IMAGES = ("images", "upload")
-_ANNOTATION_FOLDER = re.compile(r"ann|label|json|coco", re.IGNORECASE)
 _LOOKALIKE_FOLDER = re.compile(r"mask|label|annot|segment|thumb|preview|visual", re.IGNORECASE)
+
+
+_Owns = Callable[[Path], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class OtherNames:
+    """The origin of a record whose image is sought under these names if its own finds none."""
+
+    names: tuple[str, ...]
 
 
 class _Hit(NamedTuple):
@@ -51,67 +60,68 @@ class _Listing:
     def _aliases(self) -> dict[str, list[str]]:
         aliases = defaultdict(list)
         for name in self.names:
-            for alias in {plain := folded(name), without_upload_prefix(plain)}:
+            for alias in {plain := spelled_alike(name), without_upload_prefix(plain)}:
                 aliases[alias].append(name)
         return aliases
 
     def entry(self, name: str) -> str | None:
         """The entry of this name, or the only one that differs by case or an upload prefix."""
-        if name in self.names or name == "..":
+        if name in self.names:
             return name
-        plain = without_upload_prefix(folded(name))
-        found = self._aliases.get(folded(name)) or [
-            other for other in self._aliases.get(plain, ()) if folded(other) == plain
+        plain = without_upload_prefix(spelled_alike(name))
+        found = self._aliases.get(spelled_alike(name)) or [
+            other for other in self._aliases.get(plain, ()) if spelled_alike(other) == plain
         ]
         return found[0] if len(found) == 1 else None
 
+    def image(self, name: str) -> str | None:
+        """As `entry`; but a name without an image's suffix means the only image of that stem."""
+        found = () if suffix_of(name) in IMAGE_SUFFIXES else self.images.get(name, ())
+        return found[0] if len(found) == 1 else self.entry(name)
+
 
 class ImageFinder:
-    """Looks for images beside annotation files, or in `folder` alone. Lists each folder once."""
+    """Looks for images in a dataset's own folders, or in `folder` alone. Lists each folder once.
 
-    def __init__(self, folder: Path | None) -> None:
-        self._folder = folder and folder.absolute()
+    Whatever lies in the folders that the user `named` as sources is the dataset's own too.
+    """
+
+    def __init__(self, folder: Path | None, named: Sequence[Path] = ()) -> None:
+        self._folder = folder and lexical(folder)
+        self._named = [lexical(path) for path in named]
         self._listings: dict[Path, _Listing] = {}
         self._trees: dict[Path, dict[str, list[Steps]]] = {}
 
     def attach(self, records: Sequence[ImageRecord], source: Path) -> tuple[ImageRecord, ...]:
         """The records of the annotation file `source`, each with its image where that is found.
 
-        All images come from one folder, so that a missing one is not replaced by a stranger.
+        A split's images come from one folder, so that a missing one is not replaced by a stranger.
         """
-        sought = {
-            at: path_steps(record.name) or ("",)
-            for at, record in enumerate(records)
-            if not isinstance(record.file, LocalImage | EmbeddedImage)
-        }
-        if not sought:
-            return tuple(records)
-        names = set(sought.values())
-        root, hits = self._search(names, Path(os.path.abspath(source)), records[0].split)  # noqa: PTH100
-        files = _unambiguous(hits, names)
         attached = list(records)
-        for at, steps in sought.items():
-            record = records[at]
-            file = (None if self._folder else _as_written(record.name)) or files.get(steps)
-            if file is None and root:
-                file = UnclearImage(f"image file not found in {root}")
-            if isinstance(file, LocalImage) or record.file is None:
-                attached[at] = replace(record, file=file)
-        return tuple(attached)
+        by_split: dict[str | None, list[int]] = defaultdict(list)
+        for at, record in enumerate(records):
+            if not isinstance(record.file, LocalImage | EmbeddedImage):
+                by_split[record.split].append(at)
+        for split, positions in by_split.items():
+            files = self._files([records[at].name for at in positions], lexical(source), split)
+            for at, file in zip(positions, files, strict=True):
+                if isinstance(file, LocalImage) or (file and records[at].file is None):
+                    attached[at] = replace(records[at], file=file)
+        return self._under_other_names(attached, source)
 
     def beside(self, record: ImageRecord, source: Path) -> ImageRecord:
-        """A LabelMe record with the image that it names, or else the one named as its file is.
+        """A record with the image that it names, or else the one named as its file is.
 
         Renaming both files leaves the old name inside. An embedded picture is always preferred.
         """
-        folder, steps = source.absolute().parent, path_steps(record.name)
+        folder, steps = lexical(source).parent, path_steps(record.name)
         suffix = suffix_of(record.name)
         namesakes = [
             name
             for name in self._listing(folder).images.get(source.stem, ())
             if suffix not in IMAGE_SUFFIXES or suffix_of(name) == suffix
         ]
-        hit = self._along(folder, steps)
+        hit = self._along(folder, steps, self._owner(folder))
         if hit and hit.length == len(steps):
             path = hit.path
         elif len(namesakes) == 1:
@@ -120,14 +130,56 @@ class ImageFinder:
             return record
         return record if record.file or self._folder else replace(record, file=LocalImage(path))
 
+    def _files(self, names: list[str], source: Path, split: str | None) -> list[ImageFile | None]:
+        """Each name's file, or why it has none."""
+        owns = self._owner(source.parent)
+        sought = [path_steps(name) or ("",) for name in names]
+        root, hits = self._search(set(sought), source, split, owns)
+        found = _unambiguous(hits, set(sought))
+        missing = UnclearImage(f"image file not found in {root}") if root else None
+        files = []
+        for name, steps in zip(names, sought, strict=True):
+            file = found.get(steps)
+            if name.startswith("/") or name[1:2] == ":" or ".." in steps:
+                written = lexical((self._folder or source.parent) / name.replace("\\", "/"))
+                if not owns(written):
+                    file = file or (None if self._folder else UnclearImage(OUTSIDE))
+                elif os.path.isfile(written):  # noqa: PTH113 (it takes any text)
+                    file = LocalImage(written)
+            files.append(file or missing)
+        return files
+
+    def _under_other_names(
+        self, records: list[ImageRecord], source: Path
+    ) -> tuple[ImageRecord, ...]:
+        again = {
+            at: replace(record, name=names[0], origin=OtherNames(names[1:]))
+            for at, record in enumerate(records)
+            if isinstance(record.origin, OtherNames)
+            and (names := record.origin.names)
+            and not isinstance(record.file, LocalImage)
+        }
+        retried = self.attach(list(again.values()), source) if again else ()
+        for at, record in zip(again, retried, strict=True):
+            if isinstance(record.file, LocalImage):
+                records[at] = record
+        return tuple(map(_with_suffix, records))
+
+    def _owner(self, near: Path) -> _Owns:
+        """Whether a path may be the image of an annotation file in the folder `near`."""
+        if folder := self._folder:
+            return lambda path: path.parts[: len(folder.parts)] == folder.parts
+        own = OwnFolders(near)
+        return lambda path: path in own or any(map(path.is_relative_to, self._named))
+
     def _search(
-        self, names: set[Steps], source: Path, split: str | None
+        self, names: set[Steps], source: Path, split: str | None, owns: _Owns
     ) -> tuple[Path | None, dict[Steps, _Hit]]:
         """The first usual place that has a whole name, or else the one with most ends of names."""
         for roots in self._places(source, split):
             best: tuple[Path | None, dict[Steps, _Hit]] = (None, {})
             for root in roots:
-                hits = {steps: hit for steps in names if (hit := self._along(root, steps))}
+                hits = {steps: hit for steps in names if (hit := self._along(root, steps, owns))}
                 if any(hit.length == len(steps) for steps, hit in hits.items()):
                     best = root, hits
                     break
@@ -145,14 +197,17 @@ class ImageFinder:
     def _places(self, source: Path, split: str | None) -> Iterator[list[Path]]:
         """Folders in order of likelihood: around the file, and then around its own folder."""
         near = source.parent
-        for base in [self._folder] if self._folder else [near, near.parent]:
-            usual = [folder for name in _IMAGE_FOLDERS for folder in self._child(base, name)]
-            roots = [own for parent in usual for own in self._named_after(parent, source)]
+        own = OwnFolders(near)
+        for base in (
+            [self._folder] if self._folder else dict.fromkeys([near, near.parent, own.root])
+        ):
+            usual = [folder for name in IMAGE_FOLDERS for folder in self._child(base, name)]
+            roots = [folder for parent in usual for folder in self._named_after(parent, source)]
             for parent in (*usual, base):
-                for own in self._split_folders(parent, source, split):
-                    roots += [*self._child(own, "images"), own]
+                for folder in self._split_folders(parent, source, split):
+                    roots += [*self._child(folder, "images"), folder]
             roots += [base, *usual] if self._folder else usual
-            if base == near or _ANNOTATION_FOLDER.search(near.name):
+            if base in own:
                 roots += [base, *self._named_after(base, source)]
             yield list(dict.fromkeys(roots))
 
@@ -183,15 +238,19 @@ class ImageFinder:
         entry = self._listing(folder).entry(name)
         return [folder / entry] if entry else []
 
-    def _along(self, root: Path, steps: Steps) -> _Hit | None:
-        """The longest end of the name that exists under `root`."""
+    def _along(self, root: Path, steps: Steps, owns: _Owns) -> _Hit | None:
+        """The longest end of the name that exists under `root`, and is the dataset's own."""
         for start in range(len(steps)):
             found = [root]
-            for step in steps[start:]:
-                if not (found := self._child(found[0], step)):
+            for step in steps[start:-1]:
+                if not (
+                    found := [found[0].parent] if step == ".." else self._child(found[0], step)
+                ):
                     break
             else:
-                return _Hit(found[0], len(steps) - start)
+                name = self._listing(found[0]).image(steps[-1])
+                if name and owns(path := found[0] / name):
+                    return _Hit(path, len(steps) - start)
         return None
 
     def _below(self, root: Path, steps: Steps, split: str | None) -> _Hit | None:
@@ -200,11 +259,11 @@ class ImageFinder:
             self._trees[root] = defaultdict(list)
             for _, between, files in walk(root):
                 for name in () if any(map(_LOOKALIKE_FOLDER.search, between)) else files:
-                    self._trees[root][without_upload_prefix(name)].append((*between, name))
+                    self._trees[root][_bare(name)].append((*between, name))
         found = (
             path
-            for path in self._trees[root].get(without_upload_prefix(steps[-1]), ())
-            if steps[-1] in (path[-1], without_upload_prefix(path[-1]))
+            for path in self._trees[root].get(_bare(steps[-1]), ())
+            if steps[-1] in (path[-1], without_upload_prefix(path[-1]), image_stem(path[-1]))
             and path[-len(steps) : -1] == steps[:-1]
             and not (split and any(split_named(step) not in (None, split) for step in path[:-1]))
         )
@@ -212,10 +271,20 @@ class ImageFinder:
         return _Hit(root.joinpath(*first), len(steps)) if first and not next(found, None) else None
 
 
-def _as_written(name: str) -> LocalImage | None:
-    """An absolute path that exists on this machine."""
-    absolute = name.startswith("/") or name[1:2] == ":"
-    return LocalImage(Path(name)) if absolute and os.path.isfile(name) else None  # noqa: PTH113
+def _bare(name: str) -> str:
+    return without_upload_prefix(image_stem(name))
+
+
+def _with_suffix(record: ImageRecord) -> ImageRecord:
+    """A record that is named only after its annotation file takes the suffix of its image."""
+    path = record.file.content if isinstance(record.file, LocalImage) else None
+    if (
+        isinstance(record.origin, OtherNames)
+        and isinstance(path, Path)
+        and path.stem == record.name
+    ):
+        return replace(record, name=path.name)
+    return record
 
 
 def _unambiguous(hits: dict[Steps, _Hit], names: set[Steps]) -> dict[Steps, ImageFile]:

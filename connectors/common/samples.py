@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from annograde.core import ImageResult, Region, Size
 
+from .poses import Pose
+
 Output = Iterator[tuple[str, bytes]]
 """Files to write: each one's path within the export, and its content."""
 
@@ -44,7 +46,8 @@ class ExportFormat:
     """One way to write a training set.
 
     `entries` are the names that it may create in the export's folder, and `image_path` is where a
-    sample's image goes, if anywhere. It holds regions of all `kinds`, crowds only if `crowds`.
+    sample's image goes, if anywhere. It holds regions of all `kinds`, crowds only if `crowds`,
+    and with `poses` also the lines that stand for a pose without a box.
     Where `by_stem`, labels are matched to images by name, which is therefore flat and unique.
     With `first_class`, classes are numbered from it without gaps, and otherwise keep their ids.
     """
@@ -56,3 +59,8 @@ class ExportFormat:
     crowds: bool = True
     by_stem: bool = False
     first_class: int | None = None
+    poses: bool = False
+
+    def holds(self, region: Region) -> bool:
+        """Whether the format has a place for a region's kind of shape."""
+        return region.shape.kind in self.kinds or (self.poses and isinstance(region.origin, Pose))

@@ -1,6 +1,7 @@
 """Telling from a path which split it belongs to."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 SPLITS = ("train", "val", "test")
@@ -10,7 +11,7 @@ _SPLIT = re.compile(
     r"\d*(?![a-z])",
     re.IGNORECASE,
 )
-_GENERIC_FOLDERS = ("annotations", "labels", "images")
+_GENERIC_FOLDERS = ("annotations", "labels", "labeltxt", "annfiles", "images")
 
 
 def split_in(name: str) -> str | None:
@@ -23,6 +24,11 @@ def split_named(name: str) -> str | None:
     """The split that a folder's whole name stands for, as `valid` and `train2017` do."""
     match = _SPLIT.fullmatch(name)
     return match.lastgroup if match else None
+
+
+def split_among(folders: Sequence[str]) -> str | None:
+    """The split that the last of these folders to be named for one stands for."""
+    return next(filter(None, map(split_named, reversed(folders))), None)
 
 
 def split_of(path: Path) -> str | None:

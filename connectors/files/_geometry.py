@@ -1,18 +1,38 @@
-"""Turning a region into the pixels or the single ring that a format needs."""
+"""Turning a region into the pixels, the rings or the box that a format needs."""
 
+import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from annograde.core import Area, Bits, Box, Mask, Polygon, Size, Vertices, traced
+from annograde.core import (
+    Area,
+    Bits,
+    Bounds,
+    Box,
+    Ellipse,
+    Mask,
+    Polygon,
+    Shape,
+    Size,
+    Vertices,
+    Window,
+    rasterise,
+    read_shape,
+    traced,
+)
+
+from ._values import box_on_corners
 
 Parts = Sequence[Sequence[Vertices]]
 """As `Polygon.parts`: in each part, the outer ring and then its holes."""
 
 _OVERHANG_PIXELS = 0.01
 _BRIDGE_CANDIDATES = 128
+_LEAST_FILL = 0.8
 
 
 def overhangs(shape: Area, size: Size) -> bool:
@@ -50,19 +70,64 @@ def parts_within(shape: Area, size: Size) -> Parts:
 
 
 def _cut_parts(shape: Area, size: Size) -> Parts:
-    if isinstance(shape, Mask):
-        return traced(shape, size)
-    parts = drawn_parts(shape) if isinstance(shape, Polygon) else [[shape.outline]]
-    if not overhangs(shape, size):
+    parts = _rings(shape, size)
+    if isinstance(shape, Mask) or not overhangs(shape, size):
         return parts
+    return _parts_of(shapely.intersection(_pieces(parts), shapely.box(0, 0, *size)))
+
+
+def _pieces(parts: Parts) -> NDArray[np.object_]:
     drawn = [shapely.Polygon(outer, holes) for outer, *holes in parts]
-    valid = shapely.make_valid(drawn, method="structure", keep_collapsed=False)
-    inside = shapely.get_parts(shapely.intersection(valid, shapely.box(0, 0, *size)))
+    return shapely.make_valid(drawn, method="structure", keep_collapsed=False)
+
+
+def _parts_of(pieces: NDArray[np.object_]) -> Parts:
     return [
         [shapely.get_coordinates(ring)[:-1] for ring in shapely.get_rings(piece)]
-        for piece in inside
+        for piece in shapely.get_parts(pieces)
         if piece.area
     ]
+
+
+def as_rotated_box(shape: Shape) -> Shape:
+    """The box around a polygon of four corners that nearly fills it. Other shapes stay."""
+    if not isinstance(shape, Polygon) or shape.vertex_count != 4:
+        return shape
+    drawn = shapely.Polygon(shape.parts[0][0])
+    around = shapely.oriented_envelope(drawn)
+    if not drawn.area or drawn.area < _LEAST_FILL * around.area:
+        return shape
+    return box_on_corners(shapely.get_coordinates(around)[:4])
+
+
+def cut_out(shape: Shape, hole: Area) -> Shape | None:
+    """What is left of an outline or a mask without `hole`, if anything. Other shapes stay."""
+    if not isinstance(shape, Polygon | Ellipse | Mask) or not _meet(shape.bounds, hole.bounds):
+        return shape
+    if isinstance(shape, Mask):
+        window = Window(*shape.extent[:2], *shape.grid)
+        bits = rasterise(shape, window) & ~rasterise(hole, window)
+        return Mask.from_bits(bits, shape.extent) if bits.any() else None
+    reach = math.ceil(hole.bounds.right), math.ceil(hole.bounds.bottom)
+    own, other = _rings(shape, reach), _rings(hole, reach)
+    if not (own and other):
+        return shape
+    pieces, gap = _pieces(own), shapely.union_all(_pieces(other))
+    if not shapely.area(shapely.intersection(pieces, gap)).any():
+        return shape
+    rest = _parts_of(shapely.difference(pieces, gap))
+    return read_shape(partial(Polygon.from_parts, rest)) if rest else None
+
+
+def _meet(one: Bounds, other: Bounds) -> bool:
+    across = min(one.right, other.right) > max(one.left, other.left, 0)
+    return across and min(one.bottom, other.bottom) > max(one.top, other.top, 0)
+
+
+def _rings(shape: Area, size: Size) -> Parts:
+    if isinstance(shape, Mask):
+        return traced(shape, size)
+    return drawn_parts(shape) if isinstance(shape, Polygon) else [[shape.outline]]
 
 
 def single_ring(parts: Parts) -> Vertices:

@@ -1,7 +1,7 @@
 """Joining several files into one dataset."""
 
 import filecmp
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,15 +10,23 @@ from annograde.connectors.common.image_files import EmbeddedImage
 from annograde.connectors.common.names import path_steps, without_upload_prefix
 from annograde.connectors.common.splits import split_named
 from annograde.core import (
-    RELATIVE_FRAME,
     Annotation,
     Dataset,
     ImageRecord,
     InputError,
     Keyword,
     LocalImage,
+    Mask,
+    Polygon,
+    Shape,
     same_proportions,
+    shape_digest,
 )
+
+FILES_ARE = ("versions", "annotators")
+"""What `--files-are` takes."""
+
+_FEWEST_REPEATS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,16 +41,21 @@ Sighting = tuple[int, ImageRecord]
 """A record, and the position of the part that it comes from."""
 
 
-def merge(parts: Sequence[Part]) -> Dataset:
+def merge(parts: Sequence[Part], files_are: str | None) -> Dataset:
     """One dataset, with each image once.
 
-    Where files cover the same images and do not tell annotators apart, each is one annotator.
+    Where files cover the same images and do not tell annotators apart, each is one annotator;
+    or, if `files_are` versions, the last is taken. Raises `InputError` if they look like versions,
+    and `files_are` says nothing.
     """
     if len(parts) == 1:
         return parts[0].dataset
     groups = _same_images(parts)
-    names = _annotator_names(parts, groups)
-    records = tuple(_joined(group, names) for group in groups)
+    names = {} if files_are == "versions" else _annotator_names(parts, groups)
+    if names and not files_are:
+        _refuse_versions(parts, groups, names)
+    files = _short_names(parts)
+    records = tuple(_joined(group, names, files) for group in groups)
     whole = stacked(parts)
     notes = list(whole.notes)
     if names:
@@ -144,17 +157,67 @@ def _annotator_names(parts: Sequence[Part], groups: list[list[Sighting]]) -> dic
     return names_by_part
 
 
-def _joined(group: list[Sighting], names: dict[int, str]) -> ImageRecord:
-    records = [record for _, record in group]
-    if len(group) == 1 and not names:
-        return records[0]
+def _short_names(parts: Sequence[Part]) -> list[str]:
+    """Each part's file or folder, with its own folder in front where names repeat."""
+    paths = [part.path.absolute() for part in parts]
+    uses = Counter(path.name for path in paths)
+    return ["/".join(path.parts[-1 if uses[path.name] == 1 else -2 :]) for path in paths]
+
+
+def _refuse_versions(
+    parts: Sequence[Part], groups: list[list[Sighting]], names: dict[int, str]
+) -> None:
+    """Two people hardly ever draw the very same shape, so files that mostly do are one work."""
+    repeats: Counter[tuple[int, int]] = Counter()
+    drawn: dict[int, dict[int, int]] = defaultdict(dict)
+    for at, group in enumerate(groups):
+        base = _base([record for _, record in group])
+        first_in: dict[object, int] = {}
+        for position, record in group if len(group) > 1 else ():
+            if position in names:
+                shapes = {_outline(r.shape) for a in _in_frame_of(base, record) for r in a.regions}
+                shapes.discard(None)
+                drawn[position][at] = len(shapes)
+                repeats.update((first_in.setdefault(shape, position), position) for shape in shapes)
+    for (earlier, later), count in repeats.most_common():
+        if earlier == later or count < _FEWEST_REPEATS:
+            continue
+        both = sum(min(shapes, drawn[earlier].get(at, 0)) for at, shapes in drawn[later].items())
+        if 2 * count > both:
+            raise InputError(
+                f"{parts[later].path} repeats {count:,} of {both:,} shapes of "
+                f"{parts[earlier].path} exactly, so they look like versions of one work. Give only "
+                "the newest, or name it last with --files-are versions; if they are different "
+                "people's, say --files-are annotators"
+            )
+
+
+def _outline(shape: Shape) -> object:
+    """What a shape keeps when it is saved again, also in a format that rounds it otherwise."""
+    if shape.kind == "invalid":
+        return None
+    if isinstance(shape, Mask):
+        return shape_digest(shape)
+    corners = shape.vertex_count if isinstance(shape, Polygon) else 0
+    return corners, *(round(side, 1) for side in shape.bounds)
+
+
+def _base(records: list[ImageRecord]) -> ImageRecord:
+    """The record whose frame the others of its image are brought into."""
     drawn = [record for record in records if any(record.regions())]
-    base = next((r for r in drawn if r.size and not r.relative), (drawn or records)[0])
+    return next((r for r in drawn if r.size and not r.relative), (drawn or records)[0])
+
+
+def _joined(group: list[Sighting], names: dict[int, str], files: list[str]) -> ImageRecord:
+    records = [record for _, record in group]
+    base = _base(records)
     work: dict[str, Annotation] = {}
     for position, record in group:
         for annotation in _in_frame_of(base, record):
             name = names.get(position, annotation.annotator)
-            work[name] = replace(annotation, annotator=name)
+            work[name] = replace(annotation, annotator=name, file=files[position])
+    if len(records) == 1:
+        return replace(base, annotations=tuple(work.values()))
     return replace(
         base,
         annotations=tuple(work.values()),
@@ -167,7 +230,7 @@ def _joined(group: list[Sighting], names: dict[int, str]) -> ImageRecord:
 
 def _in_frame_of(base: ImageRecord, record: ImageRecord) -> tuple[Annotation, ...]:
     """A record's annotations, in the coordinates that `base` uses."""
-    frame = RELATIVE_FRAME if base.relative else base.size
+    frame = base.frame
     if not any(record.regions()) or (record.relative, record.size) == (base.relative, base.size):
         return record.annotations
     if frame is None or (base.relative and not record.relative):

@@ -1,168 +1,180 @@
-"""Handing a file, or the files of a folder, to the reader of their format."""
+"""Reading the files that the user named, and choosing what to read in a folder."""
 
+import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
-from xml.etree.ElementTree import Element
 
-from annograde.connectors import label_studio, tables
 from annograde.connectors.common.documents import problem_of
-from annograde.connectors.common.folders import walk
+from annograde.connectors.common.folders import Folder, walk
 from annograde.connectors.common.names import suffix_of
 from annograde.connectors.common.own_results import is_own_result
-from annograde.core import Dataset, InputError, Problem, Progress, ReadOptions, counted
+from annograde.connectors.common.readers import Syntax, TreeReader, UnknownFormatError
+from annograde.core import InputError, Progress, counted
 
-from ._recognise import TABLE_SUFFIXES, UnknownFormatError, open_file
-from .formats.coco.reader import other_kind, read_coco
-from .formats.labelme import read_labelme, read_labelme_xml
-from .formats.yolo.reader import read_yolo
+from ._recognise import SYNTAXES, ReadFile, Recogniser
+
+Failures = dict[Path, InputError]
 
 # Beside COCO's `instances_*` lie files that describe the same objects again.
 _COCO_COMPANIONS = ("person_keypoints_", "stuff_", "panoptic_", "image_info_", "labels_")
-_GROUPS = {
-    ".json": "json",
-    ".xml": "xml",
-    **dict.fromkeys((".txt", ".yaml", ".yml"), "yolo"),
-    **dict.fromkeys(TABLE_SUFFIXES, "table"),
-}
-_GROUPS_OF_FORMAT = {
-    None: ("json", "yolo", "xml", "table"),
-    "coco": ("json",),
-    "labelme": ("json", "xml"),
-    "label-studio": ("json", "table"),
-    "yolo": ("yolo",),
-    "csv": ("table",),
-}
+_PAPERWORK = re.compile(
+    r"(readme|licen[cs]e|requirements|citation)\b.*txt|notes\.json", re.IGNORECASE
+)
+_NAMES_SHOWN = 3
 
 
-@dataclass(frozen=True, slots=True)
-class ReadFile:
-    """A file's records, before their images are sought. `per_image` files are one of many."""
-
-    format: str
-    path: Path
-    dataset: Dataset
-    per_image: bool = False
-
-
-def read_paths(paths: Sequence[Path], options: ReadOptions, progress: Progress) -> list[ReadFile]:
+def read_paths(paths: Sequence[Path], recogniser: Recogniser, progress: Progress) -> list[ReadFile]:
     """Read what the user named. A bad file is refused, unless each holds only one image."""
-    files, failures = [], {}
-    label_files: dict[Path, list[Path]] = defaultdict(list)
+    files: list[ReadFile] = []
+    failures: Failures = {}
+    trees: dict[tuple[TreeReader, Path], tuple[int, list[Path]]] = {}
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
         if path.is_dir():
-            files += _read_folder(path, options, progress)
+            files += _read_folder(path, recogniser, progress)
             continue
         try:
-            name, document = open_file(path, options.source_format)
-            if name == "yolo" and path.suffix.lower() == ".txt":
-                label_files[path.parent].append(path)
+            if reader := recogniser.tree_of(path):
+                # Text files of one folder are one dataset, but each description is its own.
+                key = reader, path.parent if path.suffix.lower() == ".txt" else path
+                trees.setdefault(key, (len(files) + len(trees), []))[1].append(path)
             else:
-                files.append(_read(name, document, path, options))
+                files.append(recogniser.read_file(path))
         except InputError as error:
             failures[path] = error
-    for folder, (first, *siblings) in label_files.items():
-        files.append(ReadFile("yolo", folder, read_yolo(first, options, siblings)))
+    for (reader, _), (position, members) in trees.items():
+        files.insert(position, recogniser.read_tree(reader, members))
     if failures and not (files and all(file.per_image for file in files)):
         raise next(iter(failures.values()))
-    return [_with_failures(files[0], failures), *files[1:]]
+    return [_with_remarks(files[0], failures, _encoding_notes(files)), *files[1:]]
 
 
-def _read_folder(folder: Path, options: ReadOptions, progress: Progress) -> list[ReadFile]:
-    """Read a folder's JSON files; or else its YOLO labels, its XML files, or its tables."""
-    groups: dict[str, list[Path]] = defaultdict(list)
-    for parent, _, names in walk(folder, options.passed_over):
-        for name in names:
-            group = _GROUPS.get(suffix_of(name))
-            if group in ("json", "table") and is_own_result(parent / name):
-                continue
-            if group and not (group == "yolo" and groups[group]):
-                groups[group].append(folder if group == "yolo" else parent / name)
-    if any(path.name.startswith("instances_") for path in groups["json"]):
-        groups["json"] = [p for p in groups["json"] if not p.name.startswith(_COCO_COMPANIONS)]
-    refusals: list[InputError] = []
-    for group in _GROUPS_OF_FORMAT[options.source_format]:
-        files, failures = _read_all(groups[group], options, progress)
-        if len(formats := sorted({file.format for file in files})) > 1:
+def _read_folder(folder: Path, recogniser: Recogniser, progress: Progress) -> list[ReadFile]:
+    """Read the first kind of file that holds annotations, in the order of the readers."""
+    tree = list(walk(folder, recogniser.options.passed_over))
+    by_syntax = _candidates(tree)
+    refusals: Failures = {}
+    stages = (r if isinstance(r, TreeReader) else r.syntax for r in recogniser.readers)
+    for stage in dict.fromkeys(stages):
+        failures: Failures = {}
+        if isinstance(stage, TreeReader):
+            files = _read_tree(stage, folder, recogniser, refusals)
+        else:
+            paths = _less_companions(by_syntax[stage])
+            files, failures = _read_all(paths, stage, recogniser, progress)
+        if len(formats := sorted({file.reader.name for file in files})) > 1:
             raise InputError(f"{folder}: holds {' and '.join(formats)}; choose one with --from")
         if files:
-            return [_with_failures(files[0], failures), *files[1:]]
-        refusals += failures.values()
-    refusals.sort(key=lambda error: isinstance(error, UnknownFormatError))
-    raise refusals[0] if refusals else InputError(f"{folder}: holds no annotation files")
+            read = {*failures, *(path for file in files for path in file.dataset.files)}
+            marked = (r.marks(tree) for r in recogniser.readers if isinstance(r, TreeReader))
+            notes = _unread_notes(folder, [*by_syntax.values(), *marked], read)
+            return [_with_remarks(files[0], failures, notes), *files[1:]]
+        refusals |= failures
+    raise _refusal(folder, refusals)
+
+
+def _candidates(tree: Sequence[Folder]) -> dict[Syntax, list[Path]]:
+    by_syntax: dict[Syntax, list[Path]] = defaultdict(list)
+    for parent, steps, names in tree:
+        for name in () if "ImageSets" in steps else names:
+            syntax = SYNTAXES.get(suffix_of(name))
+            if not syntax or _PAPERWORK.fullmatch(name):
+                continue
+            if syntax in ("text", "xml") or not is_own_result(parent / name):
+                by_syntax[syntax].append(parent / name)
+    return by_syntax
+
+
+def _less_companions(paths: list[Path]) -> list[Path]:
+    if not any(path.name.startswith("instances_") for path in paths):
+        return paths
+    return [path for path in paths if not path.name.startswith(_COCO_COMPANIONS)]
+
+
+def _read_tree(
+    reader: TreeReader, folder: Path, recogniser: Recogniser, refusals: Failures
+) -> list[ReadFile]:
+    """Mere folders of images do not stand in for annotation files that could not be read."""
+    try:
+        file = recogniser.read_tree(reader, [folder])
+    except UnknownFormatError:
+        if recogniser.options.source_format:
+            raise
+        return []
+    except InputError as error:
+        refusals.setdefault(folder, error)
+        return []
+    damaged = any(not isinstance(error, UnknownFormatError) for error in refusals.values())
+    documents = sum(SYNTAXES.get(path.suffix.lower()) in ("json", "xml") for path in refusals)
+    return [file] if file.dataset.files or not (damaged or documents > 1) else []
 
 
 def _read_all(
-    paths: Sequence[Path], options: ReadOptions, progress: Progress
-) -> tuple[list[ReadFile], dict[Path, InputError]]:
+    paths: Sequence[Path], syntax: Syntax, recogniser: Recogniser, progress: Progress
+) -> tuple[list[ReadFile], Failures]:
     files, failures = [], {}
     for done, path in enumerate(paths, 1):
         try:
-            name, document = open_file(path, "yolo" if path.is_dir() else None)
-            if name == "coco" and (why := other_kind(document)):
-                raise UnknownFormatError(f"{path}: {why}")
-            if options.source_format in (None, name) or name == "csv":
-                files.append(_read(name, document, path, options))
+            files.append(recogniser.read_file(path, syntax))
         except InputError as error:
             failures[path] = error
         progress("Reading", done, len(paths))
     return files, failures
 
 
-def _with_failures(file: ReadFile, failures: dict[Path, InputError]) -> ReadFile:
+def _refusal(folder: Path, refusals: Failures) -> InputError:
+    """A damaged file tells more than one of another kind, and that more than stray text."""
+    for path, error in sorted(refusals.items(), key=lambda r: isinstance(r[1], UnknownFormatError)):
+        if not isinstance(error, UnknownFormatError) or path.suffix.lower() != ".txt":
+            return error
+    strays = (
+        f", only text of no known format: {_some([p.name for p in refusals])}" if refusals else ""
+    )
+    return InputError(f"{folder}: holds no annotation files{strays}")
+
+
+def _unread_notes(folder: Path, kinds: Sequence[Sequence[Path]], read: set[Path]) -> list[str]:
+    """A line for each kind. Readers of trees spell paths in full, with or without links."""
+    known, start = set(map(str, read)), len(folder.parts)
+    spellings = {str(folder), str(folder.absolute()), str(folder.resolve())}
+    notes = []
+    for paths in kinds:
+        names = (str(Path(*path.parts[start:])) for path in paths if str(path) not in known)
+        if unread := [n for n in names if all(f"{s}{os.sep}{n}" not in known for s in spellings)]:
+            notes.append(f"passed over {counted(len(unread), 'other file')}: {_some(unread)}")
+    return notes
+
+
+def _encoding_notes(files: Sequence[ReadFile]) -> list[str]:
+    notes = [note for file in files for note in file.encoding]
+    more = f" ({counted(len(notes) - 1, 'more file')} not in UTF-8)" if len(notes) > 1 else ""
+    return [note + more for note in notes[:1]]
+
+
+def _with_remarks(file: ReadFile, failures: Failures, notes: list[str]) -> ReadFile:
     """A damaged file among many is a problem, and one of another kind only worth a note."""
-    problems: list[Problem] = []
-    unknown = []
-    for path, error in failures.items():
-        if isinstance(error, UnknownFormatError):
-            unknown.append(path.name)
-        else:
-            problems.append(problem_of(path, error))
-    notes = file.dataset.notes
+    unknown = [
+        path.name for path, error in failures.items() if isinstance(error, UnknownFormatError)
+    ]
     if unknown:
-        notes += (f"passed over {counted(len(unknown), 'file')} of no known format: {unknown[0]}",)
+        notes = [
+            *notes,
+            f"passed over {counted(len(unknown), 'file')} of no known format: {_some(unknown)}",
+        ]
+    damaged = {p: e for p, e in failures.items() if not isinstance(e, UnknownFormatError)}
     dataset = replace(
         file.dataset,
-        problems=(*problems, *file.dataset.problems),
-        notes=notes,
+        problems=(*map(problem_of, damaged, damaged.values()), *file.dataset.problems),
+        notes=(*file.dataset.notes, *notes),
         files=(*file.dataset.files, *failures),
     )
     return replace(file, dataset=dataset)
 
 
-def _read(name: str, document: Any, path: Path, options: ReadOptions) -> ReadFile:
-    file = _parsed(name, document, path, options)
-    own = () if path.is_dir() else (path,)
-    return replace(file, dataset=replace(file.dataset, files=(*own, *file.dataset.files)))
-
-
-def _parsed(name: str, document: Any, path: Path, options: ReadOptions) -> ReadFile:
-    match name:
-        case "coco":
-            return ReadFile(
-                name, path, read_coco(document, path, options), "images" not in document
-            )
-        case "labelme" if isinstance(document, Element):
-            return ReadFile(name, path, read_labelme_xml(document, path), per_image=True)
-        case "labelme":
-            return ReadFile(name, path, read_labelme(document, path), per_image=True)
-        case "label-studio":
-            dataset = label_studio.read_export(document, path, options)
-            return ReadFile(name, path, dataset, per_image=isinstance(document, dict))
-        case "yolo":
-            return ReadFile(name, path, read_yolo(path, options))
-        case _:
-            return _read_table(path, options)
-
-
-def _read_table(path: Path, options: ReadOptions) -> ReadFile:
-    if not (options.image_column or options.annotator_column or options.keyword_column):
-        table = tables.read_rows(path, names=("annotation_id",))
-        if label_studio.is_csv_export(table.header):
-            rows = [list(table.header), *(cells for _, cells in table.rows)]
-            return ReadFile("label-studio", path, label_studio.read_csv_export(rows, path, options))
-    return ReadFile("csv", path, tables.read_table(path, options))
+def _some(names: Sequence[str]) -> str:
+    more = ", ..." if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + more

@@ -6,7 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from annograde.connectors.common.locate import ImageFinder
-from annograde.connectors.common.splits import split_of
+from annograde.connectors.common.names import image_stem, path_steps
+from annograde.connectors.common.readers import FileReader, Reader
+from annograde.connectors.common.spelling import with_composed_labels
+from annograde.connectors.common.splits import split_named, split_of
+from annograde.connectors.common.text import read_text
 from annograde.core import (
     Dataset,
     InputError,
@@ -16,53 +20,82 @@ from annograde.core import (
     no_progress,
 )
 
-from ._merge import Part, merge, name_key, stacked
-from ._reading import ReadFile, read_paths
-from ._recognise import format_named
+from ._merge import FILES_ARE, Part, merge, name_key, stacked
+from ._reading import read_paths
+from ._recognise import ReadFile, Recogniser
 
 
 class FileSource:
-    """Annotation files and folders, in any mix of the formats that we read."""
+    """Annotation files and folders, in any mix of the formats that `readers` know."""
 
-    def __init__(self, paths: Sequence[Path], options: ReadOptions) -> None:
-        self._paths = list({Path(path).absolute(): Path(path) for path in paths}.values())
-        self._options = replace(options, source_format=format_named(options.source_format))
+    def __init__(
+        self, paths: Sequence[Path], options: ReadOptions, readers: Sequence[Reader]
+    ) -> None:
+        if options.files_are not in (None, *FILES_ARE):
+            raise InputError(f"--files-are: give {' or '.join(FILES_ARE)}")
+        named = {path.absolute(): path for path in paths}.values()
+        # A pattern such as `tags/*.csv` names the gold file too.
+        unwanted = {path.resolve() for path in options.passed_over}
+        self._paths = [p for p in named if not unwanted or p.resolve() not in unwanted] or [*named]
+        self._recogniser = Recogniser(readers, options)
+        self._options = options
 
     def pull(self, progress: Progress = no_progress) -> Dataset:
-        """Read and merge every file. No image is decoded."""
+        """Read and merge every file. No photograph is decoded."""
         images = self._options.images
         if images and not images.is_dir():
             raise InputError(f"--images: {images} is not a folder")
         with collector_paused():
-            files = read_paths(self._paths, self._options, progress)
-            return merge(list(self._parts(files)))
+            files = read_paths(self._paths, self._recogniser, progress)
+            return with_composed_labels(merge(list(self._parts(files)), self._options.files_are))
 
     def _parts(self, files: Sequence[ReadFile]) -> Iterator[Part]:
         """The files with their images and splits. Files of one image each are joined by folder."""
-        finder = ImageFinder(self._options.images)
-        layers: dict[tuple[Path, int], list[Part]] = defaultdict(list)
+        finder = ImageFinder(self._options.images, list(filter(Path.is_dir, self._paths)))
+        layers: dict[tuple[FileReader, Path, int], list[Part]] = defaultdict(list)
         seen: Counter[object] = Counter()
         for file in files:
-            path, dataset = file.path, file.dataset
-            if file.format == "yolo" or (file.format == "csv" and not self._options.images):
+            reader, path, dataset = file.reader, file.path, file.dataset
+            if not isinstance(reader, FileReader):
                 yield Part(path, dataset)
             elif file.per_image and len(dataset.images) == 1:
-                record = dataset.images[0]
-                if file.format == "labelme":
-                    record = finder.beside(record, path)
+                record = (
+                    finder.beside(dataset.images[0], path) if reader.beside else dataset.images[0]
+                )
                 # A second file on one image is a second annotator's.
                 seen[key := (path.parent, name_key(record))] += 1
-                layers[path.parent, seen[key]].append(
-                    Part(path, replace(dataset, images=(record,)))
-                )
+                part = Part(path, replace(dataset, images=(record,)))
+                layers[reader, path.parent, seen[key]].append(part)
             else:
                 yield Part(path, _located(dataset, path, split_of(path), finder))
-        for (folder, _), members in layers.items():
+        for (reader, folder, _), members in layers.items():
             first = members[0].path
             dataset = _located(stacked(members), first, split_of(folder / "-"), finder)
-            yield Part(first if (folder, 2) in layers else folder, dataset)
+            dataset = _with_listed_splits(dataset, members, reader.split_lists(folder))
+            yield Part(first if (reader, folder, 2) in layers else folder, dataset)
 
 
 def _located(dataset: Dataset, path: Path, split: str | None, finder: ImageFinder) -> Dataset:
-    records = [replace(r, split=split) for r in dataset.images] if split else dataset.images
+    records = (
+        [replace(r, split=r.split or split) for r in dataset.images] if split else dataset.images
+    )
     return replace(dataset, images=finder.attach(records, path))
+
+
+def _with_listed_splits(
+    dataset: Dataset, members: Sequence[Part], lists: Sequence[Path]
+) -> Dataset:
+    """Each image in the split whose list has the stem of its annotation file."""
+    splits = {
+        image_stem(steps[-1]): split_named(listing.stem)
+        for listing in lists
+        for line in read_text(listing).content.splitlines()
+        if (steps := path_steps(line.strip()))
+    }
+    if not splits:
+        return dataset
+    records = (
+        replace(record, split=splits.get(member.path.stem, record.split))
+        for record, member in zip(dataset.images, members, strict=True)
+    )
+    return replace(dataset, images=tuple(records), files=(*dataset.files, *lists))

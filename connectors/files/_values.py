@@ -3,7 +3,13 @@
 import math
 from typing import Any
 
-from annograde.core import FIELD_PREFIX, Box, Size, Vertices
+from annograde.core import FIELD_PREFIX, Box, Line, Point, Size, Vertices
+
+ANNOTATOR_KEYS = ("annotator", "annotator_id", "rater_id", "worker_id")
+"""The attributes that name an annotator, unless the user gives another."""
+
+IGNORE = "__ignore__"
+"""The label of a crowd region that marks pixels to ignore, as LabelMe spells it."""
 
 
 def as_text(value: Any) -> str:
@@ -22,6 +28,30 @@ def as_whole(value: Any) -> int | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return int(number) if number.is_integer() and abs(number) < 2**53 else None
+
+
+def as_number(value: Any) -> float:
+    """A coordinate, which may be text with a decimal comma. Raises as `float` does."""
+    return float(value.replace(",", ".") if isinstance(value, str) else value)
+
+
+def as_confidence(value: Any) -> float | None:
+    """A model's score, or None."""
+    try:
+        number = as_number(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def as_dict(value: Any) -> dict[str, Any]:
+    """The JSON object, or an empty one in place of anything else."""
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    """The JSON list, or an empty one in place of anything else."""
+    return value if isinstance(value, list) else []
 
 
 def as_flag(value: Any) -> bool:
@@ -53,3 +83,22 @@ def box_on_corners(corners: Vertices) -> Box:
     x, y = (first if clockwise else last).tolist()
     angle = math.degrees(math.atan2(across_y, across_x))
     return Box(x, y, math.hypot(across_x, across_y), math.hypot(down_x, down_y), angle)
+
+
+def turned_about_centre(box: Box, degrees: float) -> Box:
+    """An upright box, turned clockwise about its centre."""
+    if not degrees:
+        return box
+    turned = Box(box.x, box.y, box.width, box.height, degrees)
+    x, y = (box.outline.mean(axis=0) - turned.outline.mean(axis=0)).tolist()
+    return Box(box.x + x, box.y + y, box.width, box.height, degrees)
+
+
+def box_around(x: float, y: float, width: float, height: float) -> Box:
+    """The upright box of this size whose centre is (x, y)."""
+    return Box(x - width / 2, y - height / 2, width, height)
+
+
+def point_or_line(points: Vertices) -> Point | Line:
+    """What stands for points that were placed together."""
+    return Point(*points[0].tolist()) if len(points) == 1 else Line(points)

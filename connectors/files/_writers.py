@@ -25,6 +25,7 @@ WRITERS = {
         ("annotations.json", "images", *SPLITS),
         coco.image_path,
         AREA_KINDS | {"point"},
+        poses=True,
     ),
     "yolo": _yolo("detect"),
     "yolo-seg": _yolo("segment"),

@@ -1,3 +1,5 @@
+from ._export_readers import JSON_READER as JSON_READER
+from ._export_readers import TABLE_READER as TABLE_READER
 from ._exports import is_csv_export as is_csv_export
 from ._exports import is_export as is_export
 from ._exports import read_csv_export as read_csv_export

@@ -9,16 +9,14 @@ In both kinds a pixel is inside if it has any paint on it, as in Label Studio's 
 """
 
 import base64
-import io
-import warnings
 from array import array
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
-from annograde.core import MAX_PIXELS, Bits, Bounds, ItemError, Mask, Size
+from annograde.connectors.common.masks import check_mask_size, opened_mask
+from annograde.core import Bits, Bounds, ItemError, Mask, Size
 
 MAX_BRUSH_BYTES = 8_000_000
 
@@ -28,14 +26,12 @@ _HEADER_BITS = 53
 _CHANNELS = 4
 _LONGEST_BLOCK = 1 << 16
 _DAMAGED = "the brush mask's run lengths are damaged"
-_TOO_LARGE = f"the mask has more than {MAX_PIXELS:,} pixels"
 
 
 def decode_brush(rle: Any, size: Size) -> Mask:
     """The painted part of an image of this size. The RGBA image is never built."""
     width, height = size
-    if width * height > MAX_PIXELS:
-        raise ItemError(_TOO_LARGE)
+    check_mask_size(height, width)
     if not isinstance(rle, list):
         raise ItemError(_DAMAGED)
     if len(rle) > MAX_BRUSH_BYTES:
@@ -74,16 +70,12 @@ def encode_brush(bits: Bits) -> list[int]:
 def decode_bitmask(address: Any) -> tuple[Mask, Size]:
     """The painted part of a PNG given as a `data:` address, and the size of the whole PNG."""
     try:
-        content = io.BytesIO(base64.b64decode(str(address).partition(",")[2]))
-        with warnings.catch_warnings(action="ignore"), Image.open(content, formats=["PNG"]) as png:
-            if png.width * png.height > MAX_PIXELS:
-                raise ItemError(_TOO_LARGE)
-            layers = png if png.mode == "RGBA" else png.convert("LA")
-            paint = layers.getchannel("A" if png.has_transparency_data else "L")
-    except Image.DecompressionBombError as error:
-        raise ItemError(_TOO_LARGE) from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
-        raise ItemError("the bitmask is not a readable PNG") from error
+        content = base64.b64decode(str(address).partition(",")[2])
+    except ValueError as error:
+        raise ItemError("the bitmask's data address is damaged") from error
+    with opened_mask(content) as png:
+        layers = png if png.mode == "RGBA" else png.convert("LA")
+        paint = layers.getchannel("A" if png.has_transparency_data else "L")
     box = paint.getbbox() or (0, 0, 1, 1)
     return Mask.from_bits(np.asarray(paint.crop(box)), Bounds(*box)), paint.size
 

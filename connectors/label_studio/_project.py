@@ -7,6 +7,7 @@ from functools import cache, partial
 from importlib.metadata import version
 
 from annograde.connectors.common.locate import ImageFinder
+from annograde.connectors.common.spelling import with_composed_labels
 from annograde.core import (
     Dataset,
     ImageResult,
@@ -178,7 +179,10 @@ class LabelStudioProject:
             number = task["id"]
             reader.add(task, f"task {number}", self.address.link(number), self._snapshot(task))
         vocabularies = self._config.vocabularies(options.accept_choice)
-        return replace(reader.dataset(), classes=self._config.classes(), vocabularies=vocabularies)
+        dataset = replace(
+            reader.dataset(), classes=self._config.classes(), vocabularies=vocabularies
+        )
+        return with_composed_labels(dataset)
 
     def _learn_names(self, task: Json) -> None:
         """Ask for the users' names on meeting someone new. One who has left keeps their number."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from PIL import Image
 
 import annograde
-from annograde.connectors.files import FileSource
+from annograde.connectors import open_source
 from annograde.core import ReadOptions
 from support.scenes import write_coco
 
@@ -47,8 +47,27 @@ def labelme(*shapes, image="a.png", **keys):
     return {"shapes": list(shapes), "imagePath": image, "imageWidth": 100, "imageHeight": 50} | keys
 
 
+def elements(**texts):
+    return "".join(f"<{tag}>{text}</{tag}>" for tag, text in texts.items())
+
+
+def cvat(*shapes):
+    """CVAT's XML for one image of 100 by 50, with the labels cat, dog and night."""
+    labels = "".join(elements(label=elements(name=name)) for name in ("cat", "dog", "night"))
+    image = f'<image id="0" name="a.png" width="100" height="50">{"".join(shapes)}</image>'
+    return elements(annotations=elements(meta=elements(job=elements(labels=labels))) + image)
+
+
+def voc(*cats, image="a.png"):
+    """Pascal VOC for one image of 100 by 50, given what each object holds besides its name."""
+    objects = "".join(elements(object=elements(name="cat") + inner) for inner in cats)
+    return elements(
+        annotation=elements(filename=image, size=elements(width=100, height=50)) + objects
+    )
+
+
 def pull(*paths, **options):
-    return FileSource(paths, ReadOptions.of(**options)).pull()
+    return open_source(paths, ReadOptions.of(**options)).pull()
 
 
 def regions_of(dataset):

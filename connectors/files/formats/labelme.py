@@ -1,37 +1,46 @@
 """Reading LabelMe: the JSON of the desktop tool, and the XML of MIT's web tool."""
 
 import base64
-import io
 import math
 import zlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
-import numpy as np
-from PIL import Image
-
 from annograde.connectors.common.image_files import EmbeddedImage
+from annograde.connectors.common.masks import mask_values
 from annograde.connectors.common.names import path_steps
-from annograde.connectors.files._values import as_flag, as_size, as_text, box_on_corners, other_keys
+from annograde.connectors.common.readers import FileReader, always
+from annograde.connectors.files._geometry import cut_out
+from annograde.connectors.files._values import (
+    IGNORE,
+    as_confidence,
+    as_dict,
+    as_flag,
+    as_size,
+    as_text,
+    box_on_corners,
+    other_keys,
+)
 from annograde.core import (
     IMAGE_SUFFIXES,
-    MAX_PIXELS,
     Annotation,
+    Area,
     Bounds,
     Box,
     Dataset,
     Ellipse,
     ImageRecord,
-    InputError,
     ItemError,
     KeywordSet,
     Line,
     Mask,
     Point,
     Polygon,
+    ReadOptions,
     Region,
     Shape,
     as_vertices,
@@ -39,17 +48,11 @@ from annograde.core import (
 )
 
 _SHAPE_KEYS = frozenset({"label", "points", "shape_type", "mask", "line_color", "fill_color"})
-_IGNORE = "__ignore__"
+_BACKGROUND = "_background_"
+_HOLES_NOTE = f"shapes labelled {_BACKGROUND} were cut out of the outlines drawn before them"
 
 
-@dataclass(frozen=True, slots=True)
-class ObjectPart:
-    """The origin of a shape that is one object with the others of its group and label."""
-
-    group: str
-
-
-def is_labelme(document: Any) -> bool:
+def is_labelme(document: Any, path: Path) -> bool:
     """Whether a JSON document is LabelMe's."""
     return (
         isinstance(document, dict)
@@ -58,14 +61,12 @@ def is_labelme(document: Any) -> bool:
     )
 
 
-def read_labelme(document: Any, path: Path) -> Dataset:
+def read_labelme(document: Any, path: Path, options: ReadOptions) -> Dataset:
     """The one record of a parsed LabelMe file."""
-    if not is_labelme(document):
-        raise InputError(f"{path}: is not LabelMe: it lacks 'shapes' and 'imagePath'")
-    shapes = [entry if isinstance(entry, dict) else {} for entry in document["shapes"]]
-    flags = document["flags"] if isinstance(document.get("flags"), dict) else {}
+    shapes, flags = map(as_dict, document["shapes"]), as_dict(document.get("flags"))
     answer = KeywordSet("flags", frozenset((name,) for name in flags if as_flag(flags[name])))
-    regions = tuple(_region(entry, number) for number, entry in enumerate(shapes, 1))
+    drawn = [_region(entry, number) for number, entry in enumerate(shapes, 1)]
+    regions = _with_holes(drawn)
     picture = document.get("imageData")
     record = ImageRecord(
         _image_name(as_text(document.get("imagePath")), path),
@@ -73,16 +74,25 @@ def read_labelme(document: Any, path: Path) -> Dataset:
         file=EmbeddedImage(path.absolute(), zlib.crc32(str(picture).encode())) if picture else None,
         size=as_size(document.get("imageWidth"), document.get("imageHeight")),
     )
-    return Dataset((record,), vocabularies={"flags": tuple((f,) for f in flags)} if flags else {})
+    return Dataset(
+        (record,),
+        vocabularies={"flags": tuple((flag,) for flag in flags)} if flags else {},
+        notes=(_HOLES_NOTE,) if len(regions) < len(drawn) else (),
+    )
 
 
-def is_labelme_xml(root: Element) -> bool:
+def is_labelme_xml(root: Element, path: Path) -> bool:
     """Whether an XML document is LabelMe's. VOC's has the same root, with other elements."""
     marks = ("imagesize", "object/polygon/pt", "object/deleted")
-    return root.tag == "annotation" and any(root.find(mark) is not None for mark in marks)
+    is_voc = root.find("object/bndbox") is not None
+    return (
+        root.tag == "annotation"
+        and not is_voc
+        and any(root.find(mark) is not None for mark in marks)
+    )
 
 
-def read_labelme_xml(root: Element, path: Path) -> Dataset:
+def read_labelme_xml(root: Element, path: Path, options: ReadOptions) -> Dataset:
     """The one record of a LabelMe XML file. Its users add to one drawing, so it has no rivals."""
     regions = tuple(
         Region(
@@ -111,10 +121,23 @@ def _region(entry: dict[str, Any], number: int) -> Region:
         str(number),
         read_shape(partial(_shape, entry)),
         label or None,
-        crowd=label == _IGNORE,
+        crowd=label == IGNORE,
         attributes={key: value for key, value in extras.items() if value not in (None, "", {}, [])},
-        origin=ObjectPart(group) if group else None,
+        confidence=as_confidence(entry.get("score")),
+        group=group or None,
     )
+
+
+def _with_holes(drawn: Sequence[Region]) -> tuple[Region, ...]:
+    """LabelMe paints shapes in order, so a background shape erases what lies beneath it."""
+    regions: list[Region] = []
+    for region in drawn:
+        if region.label != _BACKGROUND:
+            regions.append(region)
+        elif isinstance(region.shape, Area):
+            cut = ((under, cut_out(under.shape, region.shape)) for under in regions)
+            regions = [r if s is r.shape else replace(r, shape=s) for r, s in cut if s is not None]
+    return tuple(regions)
 
 
 def _shape(entry: dict[str, Any]) -> Shape:
@@ -142,13 +165,7 @@ def _shape(entry: dict[str, Any]) -> Shape:
 
 def _mask(encoded: str, corners: Bounds) -> Mask:
     """LabelMe lays the PNG, pixel for pixel, at the first corner."""
-    try:
-        with Image.open(io.BytesIO(base64.b64decode(encoded)), formats=("PNG",)) as picture:
-            if picture.width * picture.height > MAX_PIXELS:
-                raise ItemError(f"the mask has more than {MAX_PIXELS:,} pixels")
-            bits = np.asarray(picture if picture.mode == "P" else picture.convert("L"))
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise ItemError("the mask's PNG is damaged or too large") from error
+    bits = mask_values(base64.b64decode(encoded))
     left, top = int(corners.left), int(corners.top)
     return Mask.from_bits(bits, Bounds(left, top, left + bits.shape[1], top + bits.shape[0]))
 
@@ -161,3 +178,9 @@ def _xml_shape(element: Element) -> Shape:
     )
     is_box = as_text(element.findtext("type")) == "bounding_box"
     return Box.from_bounds(Bounds.of(points)) if is_box else Polygon(((points,),))
+
+
+JSON_READER = FileReader(
+    "labelme", "LabelMe", "json", is_labelme, read_labelme, always, beside=True
+)
+XML_READER = replace(JSON_READER, syntax="xml", recognises=is_labelme_xml, read=read_labelme_xml)

@@ -235,8 +235,8 @@ def test_equal_and_hostile_names_get_files_of_their_own_inside_the_export(tmp_pa
         "b/1.jpg",
         "B/1.PNG",
         "1_2.png",
-        "../up/1.png",
-        f"{tmp_path}/1.png",
+        "../images/1.png",
+        f"{tmp_path}/in/1.png",
     ]
     files = {name: grey for grey, name in enumerate(names)}
     tree(tmp_path / "in", {"a.json": coco(*names)} | files)

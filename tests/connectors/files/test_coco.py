@@ -3,7 +3,9 @@ import json
 import numpy as np
 import pytest
 from pycocotools import mask as coco_mask
+from pycocotools.coco import COCO
 
+import annograde
 from annograde.core import Box, InputError, Point, Window, rasterise
 from support.files import BOX, annotators_of, coco, pull, regions_of, tree
 
@@ -54,6 +56,7 @@ def test_every_spelling_of_a_square_gives_its_pixels(tmp_path, entry):
         ({"segmentation": {"size": [100, 50], "counts": [5000]}}, "is 50x100"),
         ({"segmentation": {"size": [50, 100], "counts": [-1, 5001]}}, "add up"),
         ({"segmentation": {"size": [50_000, 100_000], "counts": "0"}}, "more than"),
+        ({"segmentation": {"size": [50_000, 100_000], "counts": [5 * 10**9]}}, "more than"),
     ],
 )
 def test_a_malformed_shape_costs_one_region(tmp_path, entry, why):
@@ -144,3 +147,79 @@ def test_a_folder_of_one_file_an_image(tmp_path):
 def test_a_file_saved_on_windows(tmp_path, encoding):
     text = json.dumps(coco("é.png"), ensure_ascii=False, indent=1).replace("\n", "\r\n")
     assert read(tmp_path, text.encode(encoding)).images[0].name == "é.png"
+
+
+BRUSH = {"segmentation": {"size": [50, 100], "counts": COUNTS.decode()}, "iscrowd": 1}
+
+
+@pytest.mark.parametrize(
+    ("entries", "crowds"),
+    [
+        ([BRUSH | {"attributes": {"occluded": False}}, BOX], [False, False]),
+        ([BRUSH | {"attributes": {"occluded": False, "is_crowd": True}}, BOX], [True, False]),
+        ([BRUSH, BRUSH], [False, False]),
+        ([BRUSH, BOX], [True, False]),
+    ],
+)
+def test_masks_that_a_tool_marked_as_crowds(tmp_path, entries, crowds):
+    dataset = read(tmp_path, coco("a.png", annotations=entries))
+    assert [region.crowd for region in regions_of(dataset)] == crowds
+    assert bool(dataset.notes) is not crowds[0]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"bbox": {"x": 10, "y": 10, "width": 40, "height": 30, "cx": 30}},
+        {"bbox": [10, 10, 40, 30, 0]},
+        {"bbox": [10, 10, 50, 40], "bbox_mode": 0},
+    ],
+)
+def test_spellings_of_a_box(tmp_path, entry):
+    assert region(tmp_path, entry).shape == Box(10, 10, 40, 30)
+
+
+def test_a_fifth_number_is_an_angle_only_where_its_unit_is_clear(tmp_path):
+    assert "degrees or in radians" in region(tmp_path, {"bbox": [10, 10, 40, 30, 1.5]}).shape.why
+    turned = region(tmp_path, {"bbox": [10, 10, 40, 30, 90]}).shape
+    assert turned.bounds == pytest.approx((15, 5, 45, 45))
+
+
+def test_a_score_is_a_confidence(tmp_path):
+    assert region(tmp_path, BOX | {"score": 0.4}).confidence == 0.4
+
+
+def test_an_undeclared_category_is_named(tmp_path):
+    (note,) = read(tmp_path, coco("a.png", annotations=[BOX | {"category_id": 9}])).notes
+    assert note.endswith("became classes of their own: 9")
+
+
+def exported(tmp_path, document):
+    tree(tmp_path, {"a.json": document, "a.png": 1})
+    annograde.export(tmp_path / "a.json", format="coco", out=tmp_path / "out", workers=0)
+    return COCO(tmp_path / "out/annotations.json")
+
+
+@pytest.mark.filterwarnings("ignore:__array__:DeprecationWarning")
+def test_every_object_of_a_mixed_export_has_a_mask_and_a_box_stays_one(tmp_path):
+    written = exported(tmp_path, coco("a.png", annotations=[BOX, {"segmentation": [SQUARE]}]))
+    assert [written.annToMask(entry).sum() for entry in written.anns.values()] == [1200, 100]
+    assert [r.shape.kind for r in regions_of(pull(tmp_path / "out"))] == ["box", "polygon"]
+
+
+@pytest.mark.parametrize("scale", [1, 2])
+def test_poses_are_exported_whole(tmp_path, scale):
+    poses = [
+        [20, 20, 2, 0, 0, 0, 30, 24, 1],
+        [0, 0, 0, 60, 8, 1, 0, 0, 0],
+        [70, 6, 2, 80, 9, 1, 0, 0, 0],
+    ]
+    entries = [BOX | {"keypoints": poses[0]}, *({"keypoints": pose} for pose in poses[1:])]
+    category = {"id": 1, "name": "cat", "keypoints": ["a", "b", "c"], "skeleton": [[1, 2]]}
+    document = coco("a.png", annotations=entries, categories=[category])
+    document["images"][0] |= {"width": 100 * scale, "height": 50 * scale}
+    written = exported(tmp_path, document)
+    expected = (np.reshape(poses, (3, 3, 3)) / (scale, scale, 1)).reshape(3, 9).tolist()
+    assert [entry["keypoints"] for entry in written.anns.values()] == expected
+    assert [entry["num_keypoints"] for entry in written.anns.values()] == [2, 1, 2]
+    assert written.cats[1] == category

@@ -4,7 +4,7 @@ import io
 import pytest
 from PIL import Image
 
-from annograde.core import Box, Ellipse, ItemError, Point, load_image
+from annograde.core import Box, Ellipse, ItemError, Point, Window, load_image, rasterise
 from support.files import annotators_of, labelme, pull, regions_of, tree
 
 
@@ -88,3 +88,20 @@ def test_the_xml_of_the_web_tool(tmp_path):
     (region,) = regions_of(dataset)
     assert (region.label, region.shape.bounds) == ("car", (1, 2, 9, 8))
     assert dataset.images[0].fetch().name == "a.png"
+
+
+@pytest.mark.parametrize(
+    "drawn",
+    [
+        {"points": [[10, 10], [40, 10], [40, 40], [10, 40]]},
+        {"shape_type": "mask", "points": [[10, 10], [39, 39]], "mask": png((30, 30), 1)},
+    ],
+    ids=["polygon", "mask"],
+)
+def test_background_erases_what_was_drawn_before_it(tmp_path, drawn):
+    hole = {"label": "_background_", "shape_type": "rectangle", "points": [[20, 20], [30, 30]]}
+    inner = {"label": "seed", "points": [[22, 22], [26, 22], [26, 26], [22, 26]]}
+    document = labelme(drawn | {"label": "ring"}, inner, hole, inner)
+    regions = regions_of(pull(tree(tmp_path, {"a.json": document})))
+    found = [(r.id, r.label, rasterise(r.shape, Window(0, 0, 100, 50)).sum()) for r in regions]
+    assert found == [("1", "ring", 800), ("4", "seed", 16)]

@@ -1,7 +1,8 @@
 import pytest
 
-from annograde.core import ItemError
-from support.files import coco, pull, tree
+from annograde.connectors import match_images
+from annograde.core import ImageRecord, ItemError
+from support.files import coco, labelme, pull, tree
 
 
 def found(tmp_path, source, names, images, folder=None):
@@ -70,5 +71,85 @@ def test_a_named_folder_is_the_only_one_searched(tmp_path):
     assert paths == ["photos/deep/1.jpg", None]
 
 
-def test_an_absolute_path_that_exists(tmp_path):
-    assert found(tmp_path, "x/a.json", [f"{tmp_path}/y/1.jpg"], ["y/1.jpg"]) == ["y/1.jpg"]
+def test_an_absolute_path_within_the_dataset(tmp_path):
+    names = [f"{tmp_path}/x/1.jpg", f"{tmp_path}/images/2.jpg"]
+    assert found(tmp_path, "a.json", names, ["x/1.jpg", "images/2.jpg"]) == [
+        "x/1.jpg",
+        "images/2.jpg",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "image"),
+    [
+        ("set/vendor/a.json", "../images/1.jpg", "set/images/1.jpg"),
+        ("set/annotations/a.json", "../shots/1.jpg", "set/shots/1.jpg"),
+        ("set/annotations/val/a.json", "1.jpg", "set/images/val/1.jpg"),
+        ("set/a.json", "frame_01", "set/images/frame_01.PNG"),
+        ("set/a.json", "caf%C3%A9.jpg", "set/images/caf\u00e9.jpg"),
+    ],
+)
+def test_the_datasets_own_folders(tmp_path, source, name, image):
+    assert found(tmp_path, source, [name], [image]) == [image]
+
+
+def test_a_linked_folder_is_the_datasets_own(tmp_path):
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set/images").symlink_to(tmp_path / "disk")
+    names = ["images/1.jpg", "images/../private/2.jpg"]
+    assert found(tmp_path, "set/a.json", names, ["disk/1.jpg", "private/2.jpg"]) == [
+        "disk/1.jpg",
+        None,
+    ]
+
+
+def naming(name):
+    """A file of each format that names one image."""
+    task = {"data": {"image": f"/data/local-files/?d={name}"}, "annotations": [{"result": []}]}
+    return [
+        ("a.json", coco(name)),
+        ("a.json", labelme(image=name)),
+        ("a.json", [task]),
+        ("a.json", {"a": {"filename": name, "regions": []}}),
+        ("a.json", [{"image": name, "annotations": []}]),
+        ("a.xml", f'<annotations><image name="{name}"/></annotations>'),
+        ("a.xml", f"<annotation><filename>{name}</filename><size/></annotation>"),
+        ("a.csv", f"image,class,xmin,ymin,xmax,ymax\n{name},cat,1,1,9,9"),
+    ]
+
+
+@pytest.mark.parametrize("folder", [None, "home/vendor/images"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "../private/x.png",
+        "..\\private\\x.png",
+        "images/../../private/x.png",
+        "{}/home/private/x.png",
+    ],
+)
+def test_no_format_gets_an_image_from_outside(tmp_path, name, folder):
+    tree(tmp_path, {"home/private/x.png": 1, "home/vendor/images/a.jpg.keep": b""})
+    for file, content in naming(name.format(tmp_path)):
+        path = tree(tmp_path / "home/vendor", {file: content}) / file
+        (record,) = pull(path, images=folder and tmp_path / folder).images
+        with pytest.raises(ItemError, match=r"--images|not found in"):
+            record.fetch()
+
+
+def test_a_path_that_leads_out_is_explained_and_can_be_allowed(tmp_path):
+    tree(tmp_path, {"vendor/a.json": coco("../shots/1.png"), "shots/1.png": 1})
+    with pytest.raises(ItemError, match="leads out of the dataset's folders"):
+        pull(tmp_path / "vendor").images[0].fetch()
+    assert pull(tmp_path / "vendor", images=tmp_path / "shots").images[0].fetch().name == "1.png"
+
+
+def test_names_match_only_where_one_image_can_be_meant():
+    def matches(names, others):
+        return match_images(*([ImageRecord(name) for name in own] for own in (names, others)))
+
+    assert matches(["x/cam2/1.jpg", "x/cam1/1.jpg"], ["cam1/1.png", "cam2/1.png"]) == {0: 1, 1: 0}
+    assert matches(["1.jpg"], ["cam1/1.jpg", "cam2/1.jpg"]) == {}
+    assert matches(["a.1"], ["a.2"]) == {}
+    in_splits = [ImageRecord("1.jpg", split=split) for split in ("train", "val")]
+    assert match_images(in_splits, in_splits[::-1]) == {0: 1, 1: 0}

@@ -1,5 +1,6 @@
 import pytest
 
+from annograde.core import InputError
 from support.files import BOX, annotators_of, coco, pull, regions_of, tree
 
 
@@ -63,3 +64,41 @@ def test_formats_share_one_frame_and_clashing_class_ids_part(tmp_path):
     dataset = merged(tmp_path, files)
     assert [r.shape.bounds for r in regions_of(dataset)] == [pytest.approx((10, 10, 50, 40))] * 2
     assert dataset.classes == {"cat": 1, "0": 0, "1": 2}
+
+
+def delivery(shift=0, **keys):
+    boxes = [{"bbox": [10 * n + shift, 5, 8, 30]} | keys for n in range(6)]
+    return coco("1.png", annotations=boxes)
+
+
+def test_files_that_repeat_each_others_shapes_are_versions(tmp_path):
+    corrected = delivery()
+    corrected["annotations"][0]["bbox"][0] += 1
+    del corrected["annotations"][-1]
+    paths = [tmp_path / "may.json", tmp_path / "june.json"]
+    tree(tmp_path, {"may.json": delivery(), "june.json": corrected})
+    with pytest.raises(
+        InputError, match=r"repeats 4 of 5 shapes.*versions.*--files-are annotators"
+    ):
+        pull(*paths)
+    assert len(regions_of(pull(*paths, files_are="versions"))) == 5
+    assert annotators_of(pull(*paths, files_are="annotators")) == [("1.png", ["may", "june"])]
+    with pytest.raises(InputError, match="give versions or annotators"):
+        pull(*paths, files_are="copies")
+
+
+def test_a_conversion_to_another_format_is_a_version(tmp_path):
+    lines = "".join(f"0 {(10 * n + 4) / 100} 0.4 0.08 0.6\n" for n in range(6))
+    with pytest.raises(InputError, match="repeats 6 of 6"):
+        merged(tmp_path, {"a.json": delivery(), "1.png": 5, "1.txt": lines})
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"ann.json": delivery(), "bob.json": delivery(shift=1)},
+        {"x.json": delivery(annotator="ann"), "y.json": delivery(annotator="bob")},
+    ],
+)
+def test_people_who_nearly_agree_or_are_named_are_not_versions(tmp_path, files):
+    assert annotators_of(merged(tmp_path, files)) == [("1.png", ["ann", "bob"])]

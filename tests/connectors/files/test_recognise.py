@@ -1,16 +1,13 @@
-import importlib
 import json
 import os
-import re
-import shlex
 
 import pytest
 
 import annograde
 from annograde.core import InputError
-from support.files import annotators_of, coco, labelme, pull, regions_of, tree
+from support.files import BOX, annotators_of, coco, labelme, pull, regions_of, tree
 
-VOC = "<annotation><object><bndbox/></object></annotation>"
+ENTITIES = '<!DOCTYPE a [<!ENTITY b "bb"><!ENTITY c "&b;&b;">]><annotation>&c;</annotation>'
 TASK = {"data": {"image": "/data/upload/1/0a1b2c3d-a.png"}, "annotations": [{"result": []}]}
 
 
@@ -35,15 +32,21 @@ def test_formats_are_recognised(tmp_path, name, content):
 @pytest.mark.parametrize(
     ("name", "content", "why"),
     [
-        ("a.xml", VOC, "Pascal VOC.*fiftyone datasets create.*VOCDetectionDataset"),
-        ("a.xml", "<annotations><image/></annotations>", "CVAT.*CVATImageDataset.*fiftyone:NAME"),
+        ("a.xml", ENTITIES, "declares XML entities"),
+        ("a.xml", ENTITIES.encode("utf-16"), "declares XML entities"),
+        ("a.xml", "<annotations><track/></annotations>", "CVAT for video"),
+        ("a.xml", "<project/>", "not LabelMe, Pascal VOC or CVAT"),
+        ("a.jsonl", '{"a": 1}\n{"a": 2', "line 2 is cut short"),
+        ("a.manifest", '{"source-ref": "s3://b/a.png"}', "SageMaker.*no labels"),
+        ("a.json", {"project": {}, "metadata": {}, "file": {}}, "VIA 3"),
+        ("a.json", {"objects": [], "size": {}}, "Supervisely"),
         ("a.xml", "<annotation>", "not valid XML"),
         ("a.json", json.dumps(coco("a.png"))[:90], "cut short"),
         ("a.json", "", "is empty"),
         ("a.json", "{'images': []}", "not valid JSON"),
         ("a.json", "[" * 100_000, "nests more than 200 levels"),
-        ("a.json", b'{"images": "\xe9"}', "UTF-8"),
-        ("a.json", {"settings": 1}, "not COCO, LabelMe or Label Studio"),
+        ("a.json", b'{"images": "\x00\x81"}', "UTF-8"),
+        ("a.json", {"settings": 1}, "not COCO, LabelMe, .* or Create ML"),
         ("a.json", [{"image_id": 1, "category_id": 1}], "COCO detections"),
         ("a.json", coco("a.png", annotations=[{"caption": "A cat."}]), "captions"),
         ("a.json", coco("a.png", annotations=[{"segments_info": []}]), "panoptic"),
@@ -66,7 +69,7 @@ def test_other_refusals(tmp_path):
         ("gone.json", {}, "no such file"),
         ("y", {}, "holds no annotation files"),
         ("x/a.json", {"source_format": "LabelMe"}, "is not LabelMe"),
-        ("x", {"source_format": "voc"}, "there are: coco"),
+        ("x", {"source_format": "kitti"}, "there are: coco"),
         ("x", {"images": tmp_path / "gone"}, "not a folder"),
     ]:
         with pytest.raises(InputError, match=why):
@@ -111,30 +114,6 @@ def test_a_folder_of_two_formats_needs_a_choice(tmp_path):
     assert len(regions_of(pull(tmp_path, source_format="coco"))) == 1
 
 
-VOC_BOX = (
-    "<annotation><filename>a.png</filename><size><width>100</width><height>50</height></size>"
-    "<object><name>cat</name><bndbox><xmin>10</xmin><ymin>5</ymin><xmax>50</xmax><ymax>40</ymax>"
-    "</bndbox></object></annotation>"
-)
-CVAT_BOX = (
-    '<annotations><version>1.1</version><image id="0" name="a.png" width="100" height="50">'
-    '<box label="cat" xtl="10" ytl="5" xbr="50" ybr="40"/></image></annotations>'
-)
-
-
-@pytest.mark.parametrize(
-    ("name", "text"), [("voc", VOC_BOX), ("cvat", CVAT_BOX)], ids=["voc", "cvat"]
-)
-def test_the_way_in_through_fiftyone_works(tmp_path, fiftyone, monkeypatch, name, text):
-    with pytest.raises(InputError) as refusal:
-        pull(tree(tmp_path, {"my labels/a.xml": text, "images/a.png": 1}))
-    command = re.search("Run: (.*) and then", str(refusal.value))[1]
-    command = command.replace("NAME", name).replace("IMAGE_FOLDER", str(tmp_path / "images"))
-    monkeypatch.setattr("sys.argv", shlex.split(command))
-    importlib.import_module("fiftyone.core.cli").main()
-    assert annograde.inspect(f"fiftyone:{name}").labels == {"cat": 1}
-
-
 @pytest.mark.parametrize(
     "files",
     [
@@ -159,6 +138,8 @@ def test_what_is_passed_over_does_not_vote(tmp_path):
     tree(tmp_path, dict.fromkeys(names, "image,keyword\na.png,cat"))
     dataset = pull(tmp_path, passed_over=(tmp_path, tmp_path / "gold.csv", tmp_path / "out"))
     assert annotators_of(dataset) == [("a.png", ["ann", "bob"])]
+    named = pull(*sorted(tmp_path.glob("*.csv")), passed_over=(tmp_path / "gold.csv",))
+    assert [work.file for work in named.images[0].annotations] == ["ann.csv", "bob.csv"]
 
 
 @pytest.mark.parametrize("folder", [".", "agreement"])
@@ -179,3 +160,54 @@ def test_a_score_table_in_the_source_is_not_read(tmp_path, name):
     (tmp_path / "a.json").unlink()
     with pytest.raises(InputError, match="holds no annotation files"):
         pull(tmp_path)
+
+
+def test_stray_text_is_not_blamed_on_yolo(tmp_path):
+    tree(tmp_path, {"notes.txt": "Drawn in May.", "a.png": 1, "a.txt": "A cat on a mat."})
+    with pytest.raises(InputError, match=r"no annotation files, only text .*: a.txt, notes.txt"):
+        pull(tmp_path)
+
+
+def test_what_a_folder_holds_besides_is_named(tmp_path):
+    files = {
+        "instances_val.json": coco("a.png"),
+        "person_keypoints_val.json": coco("a.png"),
+        "settings.json": {"zoom": 2},
+        "a.xml": "<annotation/>",
+        "masks/a.png": 1,
+        "README.txt": "Cats.",
+    }
+    assert pull(tree(tmp_path, files)).notes == (
+        "passed over 1 other file: a.xml",
+        "passed over 1 other file: person_keypoints_val.json",
+        "passed over 1 other file: masks/a.png",
+        "passed over 1 file of no known format: settings.json",
+    )
+
+
+def test_an_encoding_is_named_once(tmp_path):
+    shape = {"label": "caf\u00e9", "points": [[0, 0], [9, 0], [0, 9]]}
+    text = json.dumps(labelme(shape), ensure_ascii=False)
+    files = {f"{n}.json": text.replace("a.png", f"{n}.png").encode("cp1252") for n in range(3)}
+    dataset = pull(tree(tmp_path, files))
+    assert {region.label for region in regions_of(dataset)} == {"caf\u00e9"}
+    (note,) = dataset.notes
+    assert "Windows-1252" in note
+    assert "2 more files" in note
+
+
+def test_two_unicode_spellings_are_one_class(tmp_path):
+    categories = [{"id": 1, "name": "cafe\u0301"}, {"id": 2, "name": "caf\u00e9"}]
+    entries = [BOX, BOX | {"category_id": 2}]
+    dataset = pull(
+        tree(tmp_path, {"a.json": coco("a.png", annotations=entries, categories=categories)})
+    )
+    assert [region.label for region in regions_of(dataset)] == ["caf\u00e9"] * 2
+    assert dataset.classes == {"caf\u00e9": 1}
+
+
+def test_inspect_counts_crowds_and_empty_images(tmp_path):
+    document = coco("a.png", "b.png", "c.png", annotations=[BOX, BOX | {"iscrowd": 1}])
+    document["images"][2]["annotated"] = False
+    found = annograde.inspect(tree(tmp_path, {"a.json": document}))
+    assert (found.crowds, found.empty_images, found.unlabelled_images) == (1, 1, 1)

@@ -1,6 +1,10 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+import annograde
+from annograde.connectors.files.formats.yolo.columns import Columns, decide
 from annograde.core import Box, InputError, ItemError
 from support.files import pull, regions_of, tree
 
@@ -96,9 +100,70 @@ def test_single_label_files(tmp_path):
     assert [region.label for region in regions_of(dataset)] == ["dog", "dog"]
 
 
-def test_an_empty_file_is_an_empty_image_and_no_file_is_unlabelled(tmp_path):
-    tree(tmp_path, {"images/b.png": 2})
-    assert [len(r.annotations) for r in one_image(tmp_path, "\n").images] == [1, 0]
+@pytest.mark.parametrize("images", [None, "images"])
+def test_an_image_without_a_label_file_is_background_in_a_labelled_split(tmp_path, images):
+    files = KIND_FIRST | {"images/train/c.png": 3, "images/test/d.png": 4}
+    tree(tmp_path, files | described("images/train", "images/val", "test: images/test"))
+    dataset = pull(tmp_path, images=images and tmp_path / images)
+    worked = {record.name: len(record.annotations) for record in dataset.images}
+    assert worked == {"a.png": 1, "b.jpg": 1, "c.png": 1, "d.png": 0}
+    annograde.export(tmp_path, format="yolo", out=tmp_path / "out", workers=0)
+    assert (tmp_path / "out/labels/train/c.txt").read_text() == ""
+
+
+def test_a_plot_beside_a_dataset_is_not_background(tmp_path):
+    tree(tmp_path, {"images/a.png": 1, "images/b.png": 1, "labels/a.txt": LINE, "plot.png": 2})
+    worked = {record.name: len(record.annotations) for record in pull(tmp_path).images}
+    assert worked == {"a.png": 1, "b.png": 1, "plot.png": 0}
+
+
+@pytest.mark.parametrize("place", ["../private", "{}/private", "list.txt"])
+def test_a_description_gets_no_unlabelled_images_from_outside(tmp_path, place):
+    tree(tmp_path, {"private/x.png": 1, "set/list.txt": "../private/x.png"})
+    tree(
+        tmp_path / "set",
+        KIND_FIRST | described(f"[images/train, {place.format(tmp_path)}]", "null"),
+    )
+    dataset = pull(tmp_path / "set/data.yaml")
+    assert [record.name for record in dataset.images] == ["a.png"]
+    assert "1 image without labels outside" in dataset.notes[0]
+
+
+def test_a_description_may_lie_apart_from_its_dataset(tmp_path):
+    tree(tmp_path / "sets/pets", KIND_FIRST | {"images/train/c.png": 3})
+    tree(tmp_path / "work", described("images/train", "images/val", "path: ../sets/pets"))
+    assert [len(r.annotations) for r in pull(tmp_path / "work/data.yaml").images] == [1, 1, 1]
+
+
+def test_names_are_not_read_from_any_file_outside(tmp_path):
+    tree(tmp_path, {"secret": "words"})
+    with pytest.raises(InputError, match="'names' leads out"):
+        one_image(tmp_path / "set", LINE, "names: ../secret")
+
+
+@pytest.mark.parametrize("label", ["caf%C3%A9.txt", "0a1b2c3d__caf\u00e9.txt", "caf\u00e9.png.txt"])
+def test_other_spellings_of_a_label_files_name(tmp_path, label):
+    (record,) = pull(tree(tmp_path, {"images/caf\u00e9.png": 1, f"labels/{label}": LINE})).images
+    assert (record.name, len(list(record.regions()))) == ("caf\u00e9.png", 1)
+
+
+@pytest.mark.parametrize(("number", "label"), [(2, "dog"), (1, "dog"), (3, "bird")])
+def test_a_blank_line_among_the_classes(tmp_path, number, label):
+    files = {"classes.txt": "cat\n\ndog\nbird\n\n", "labels/a.txt": f"{number} .5 .5 .2 .2"}
+    dataset = pull(tree(tmp_path, files))
+    assert regions_of(dataset)[0].label == label
+    assert "classes.txt has a blank line" in dataset.notes[0]
+
+
+def test_folders_that_number_their_classes_differently_are_not_mixed(tmp_path):
+    lists = {"may/classes.txt": "cat\ndog", "june/classes.txt": "dog\ncat"}
+    tree(tmp_path, lists | {"may/a.txt": LINE, "june/b.txt": LINE})
+    with pytest.raises(InputError, match="number the classes differently"):
+        pull(tmp_path)
+    assert [r.label for r in regions_of(pull(tmp_path / "may", tmp_path / "june"))] == [
+        "dog",
+        "cat",
+    ]
 
 
 def test_two_images_of_one_stem_are_not_guessed_between(tmp_path):
@@ -146,9 +211,54 @@ def test_names_stay_text_and_keep_their_numbers(tmp_path):
     assert "had no name" in dataset.notes[0]
 
 
-def test_poses_are_read_as_their_boxes(tmp_path):
-    dataset = one_image(tmp_path, "0 .5 .5 .2 .4 .1 .1 .2 .2", NAMES + "kpt_shape: [2, 2]")
-    assert regions_of(dataset)[0].shape.kind == "box"
+@pytest.mark.parametrize(
+    ("rest", "more", "confidence", "keypoints"),
+    [
+        (".1 .1 .2 .2", "kpt_shape: [2, 2]", None, 2),
+        (".45 .4 2 .55 .6 1", "kpt_shape: [17, 3]", None, 2),
+        (".45 .4 2 0 0 0", "", None, 2),
+        (".42 .35 .58 .35 .58 .65 .42 .65", "", None, 4),
+        (".42 .35 .9 .58 .35 .8 .5 .65 .7 .61", "", 0.61, 3),
+        (".87", "", 0.87, 0),
+        ("12", "", None, 0),
+        (".87 1", "", 0.87, 0),
+        ("70 170 1 30 1", "", None, 0),
+    ],
+)
+def test_what_follows_a_box(tmp_path, rest, more, confidence, keypoints):
+    dataset = one_image(tmp_path, f"0 .5 .5 .2 .4 {rest}", NAMES + more)
+    (region,) = regions_of(dataset)
+    assert (region.shape.kind, region.shape.bounds) == ("box", pytest.approx((400, 300, 600, 700)))
+    assert region.confidence == confidence
+    assert len(region.origin.triples if region.origin else ()) == keypoints
+    assert dataset.notes
+
+
+@pytest.mark.parametrize(("rest", "confidence"), [(".9", 0.9), (".9 4", 0.9), ("4", None)])
+def test_what_follows_an_outline(tmp_path, rest, confidence):
+    text = f"0 .7 .1 .9 .1 .8 .5 {rest}\n0 .1 .1 .5 .1 .6 .3 .5 .5 .1 .5 {rest}"
+    found = [(r.shape.vertex_count, r.confidence) for r in regions_of(one_image(tmp_path, text))]
+    assert found == [(3, confidence), (5, confidence)]
+
+
+@pytest.mark.parametrize("rest", ["1.57", ".3 .6 .9"])
+def test_ambiguous_lines_are_refused_with_a_way_on(tmp_path, rest):
+    with pytest.raises(InputError, match="--from yolo-box"):
+        one_image(tmp_path, f"0 .5 .5 .2 .4 {rest}")
+    assert regions_of(pull(tmp_path, source_format="yolo-box"))[0].shape.kind == "box"
+
+
+@given(
+    st.lists(st.tuples(st.floats(0.2, 0.8), st.floats(0.2, 0.8)), min_size=1, max_size=5),
+    st.integers(3, 24),
+    st.floats(0.02, 0.19),
+    st.floats(0, 6.3),
+)
+def test_outlines_of_one_length_are_never_taken_for_poses(centres, corners, radius, turn):
+    angles = turn + np.linspace(0, 2 * np.pi, corners, endpoint=False)
+    ring = radius * np.column_stack([np.cos(angles), np.sin(angles)])
+    lines = [(ring + centre).ravel().tolist() for centre in centres]
+    assert decide(lines, None, (0, 0), predicted=False) == Columns()
 
 
 def test_four_corners_are_a_rotated_box_only_where_all_lines_could_be(tmp_path):

@@ -123,5 +123,5 @@ def test_a_bitmask_is_its_alpha_or_else_its_grey(mode):
 
 @pytest.mark.parametrize("address", [None, "data:image/png;base64,AAAA", "data:,é"])
 def test_refuses_a_bitmask_that_is_no_png(address):
-    with pytest.raises(ItemError, match="not a readable PNG"):
+    with pytest.raises(ItemError, match="damaged"):
         decode_bitmask(address)

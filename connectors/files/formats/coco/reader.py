@@ -1,42 +1,38 @@
 """Reading COCO, and the one-file-per-image variant of Segment Anything."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from annograde.connectors.files._values import as_flag, as_size, as_text, as_whole, other_keys
+from annograde.connectors.common.readers import FileReader, UnknownFormatError
+from annograde.connectors.files._values import (
+    ANNOTATOR_KEYS,
+    as_confidence,
+    as_dict,
+    as_flag,
+    as_size,
+    as_text,
+    as_whole,
+    other_keys,
+)
 from annograde.core import (
-    MAX_PIXELS,
     UNNAMED_ANNOTATOR,
     Annotation,
-    Bounds,
-    Box,
     Dataset,
     ImageRecord,
     InputError,
-    ItemError,
-    Line,
     Mask,
-    Point,
-    Polygon,
     Problem,
     ReadOptions,
     Region,
-    Shape,
     Size,
-    as_vertices,
-    encode_runs,
-    read_shape,
-    same_proportions,
+    counted,
 )
 
-Entry = dict[str, Any]
+from .shapes import Entry, angles_are_degrees, coco_shape, pose_of
 
-_ANNOTATOR_KEYS = ("annotator", "annotator_id", "rater_id", "worker_id")
 _NAME_KEYS = ("file_name", "filename", "path", "coco_url", "url")
 _IMAGE_KEYS = frozenset({"id", "image_id", "file_name", "width", "height"})
 _REGION_KEYS = frozenset(
@@ -50,11 +46,15 @@ _OTHER_KINDS = {
 
 @dataclass(frozen=True, slots=True)
 class CocoOrigin:
-    """What a COCO export carries over: the image's id and declared size, and the file's header."""
+    """What a COCO export carries over: the image's id, and the file's header."""
 
-    image_id: int | None
-    size: Size | None
+    image_id: str
     header: Entry
+
+
+def coco_id(record: ImageRecord) -> str | None:
+    """The id of a record's image in the COCO file that it comes from, if it does."""
+    return (record.origin.image_id or None) if isinstance(record.origin, CocoOrigin) else None
 
 
 def is_coco(document: Any) -> bool:
@@ -66,7 +66,7 @@ def is_coco(document: Any) -> bool:
     return isinstance(document.get("image"), dict) and "annotations" in document
 
 
-def other_kind(document: Entry) -> str | None:
+def _other_kind(document: Entry) -> str | None:
     """Why a file that is laid out as COCO holds nothing to read, if so."""
     entries = document.get("annotations")
     if not (isinstance(entries, list) and entries and isinstance(entries[0], dict)):
@@ -78,10 +78,8 @@ def other_kind(document: Entry) -> str | None:
 
 def read_coco(document: Any, path: Path, options: ReadOptions) -> Dataset:
     """The records of a parsed COCO file, without their image files."""
-    if not is_coco(document):
-        raise InputError(f"{path}: is not COCO: it lacks 'images' and 'annotations'")
-    if why := other_kind(document):
-        raise InputError(f"{path}: {why}")
+    if why := _other_kind(document):
+        raise UnknownFormatError(f"{path}: {why}")
     return _Reader(document, path, options).dataset()
 
 
@@ -105,6 +103,11 @@ class _Reader:
         self.region_keys = _REGION_KEYS | {self.annotator_key or "id"}
         self.image_keys = _IMAGE_KEYS | {self.annotator_key or "id"}
         self.labels, self.classes = _categories(self.header["categories"], self.entries)
+        self.in_degrees = angles_are_degrees(self.entries)
+        self.only_crowds = len(self.entries) > 1 and all(
+            as_flag(entry.get("iscrowd")) and "ignore" not in entry for entry in self.entries
+        )
+        self.false_crowds = 0
 
     def dataset(self) -> Dataset:
         by_image: dict[str, list[tuple[int, Entry]]] = defaultdict(list)
@@ -130,7 +133,21 @@ class _Reader:
             self._record(name, listings, usual, numbered=repeated and not names)
             for name, listings in by_name.items()
         )
-        return Dataset(records, self.classes, problems=tuple(self.problems))
+        return Dataset(
+            records, self.classes, problems=tuple(self.problems), notes=tuple(self._notes())
+        )
+
+    def _notes(self) -> Iterator[str]:
+        name = self.path.name
+        if self.false_crowds:
+            masks = counted(self.false_crowds, "mask")
+            yield f"{name}: {masks} marked iscrowd were read as objects, since CVAT marks all so"
+        declared = {as_text(category.get("id")) for category in self.header["categories"]}
+        if undeclared := [key for key in self.labels if key not in declared]:
+            ids = ", ".join(undeclared[:10])
+            yield f"{name}: category ids that are not listed became classes of their own: {ids}"
+        if self.in_degrees:
+            yield f"{name}: a box's fifth number was read as degrees, clockwise about its centre"
 
     def _entries(self, document: Entry, key: str) -> list[Entry]:
         values = document.get(key) or []
@@ -177,37 +194,49 @@ class _Reader:
             tuple(Annotation(annotator, tuple(regions)) for annotator, regions in work.items()),
             size=size,
             fields={k: v for k, v in extras.items() if isinstance(v, str | int | float)},
-            origin=CocoOrigin(as_whole(first.get("id")), size, self.header),
+            origin=CocoOrigin(as_text(first.get("id", first.get("image_id"))), self.header),
         )
 
     def _region(self, entry: Entry, position: int, size: Size | None) -> Region:
+        shape = coco_shape(entry, size, in_degrees=self.in_degrees)
+        crowd = as_flag(entry.get("iscrowd"))
+        if crowd and isinstance(shape, Mask) and (self.only_crowds or _is_cvat_object(entry)):
+            crowd = False
+            self.false_crowds += 1
         return Region(
             as_text(entry.get("id", position)),
-            read_shape(partial(_shape, entry, size)),
+            shape,
             self.labels.get(as_text(entry.get("category_id"))),
-            crowd=as_flag(entry.get("iscrowd")),
+            crowd=crowd,
             attributes=other_keys(entry, self.region_keys),
+            origin=pose_of(entry, size),
+            confidence=as_confidence(entry["score"]) if "score" in entry else None,
         )
 
     def _annotator(self, entry: Entry) -> str:
         key = self.annotator_key
-        return as_text(entry[key] if key in entry else _attributes(entry).get(key)) if key else ""
+        return (
+            as_text(entry[key] if key in entry else as_dict(entry.get("attributes")).get(key))
+            if key
+            else ""
+        )
 
     def _fail(self, where: str, what: str) -> None:
         self.problems.append(Problem(f"{self.path}, {where}", what))
 
 
-def _attributes(entry: Entry) -> Entry:
-    """Where CVAT and Datumaro put custom keys."""
-    nested = entry.get("attributes")
-    return nested if isinstance(nested, dict) else {}
+def _is_cvat_object(entry: Entry) -> bool:
+    """CVAT gives every shape `occluded`. Its users mark a true crowd with an attribute."""
+    attributes = as_dict(entry.get("attributes"))
+    marked = any(as_flag(attributes.get(key)) for key in ("is_crowd", "iscrowd"))
+    return "occluded" in attributes and not marked
 
 
 def _annotator_key(entries: list[Entry], options: ReadOptions) -> str | None:
     present = set().union(*entries)
     if "attributes" in present:
-        present = present.union(*map(_attributes, entries))
-    wanted = [options.annotator_attribute] if options.annotator_attribute else _ANNOTATOR_KEYS
+        present = present.union(*(as_dict(entry.get("attributes")) for entry in entries))
+    wanted = [options.annotator_attribute] if options.annotator_attribute else ANNOTATOR_KEYS
     return next((key for key in wanted if key in present), None)
 
 
@@ -231,54 +260,11 @@ def _categories(
     return labels, {label: number for label, number in ids.items() if number is not None}
 
 
-def _shape(entry: Entry, size: Size | None) -> Shape:
-    """The mask, else the polygon, else the box, else the keypoints."""
-    outline = entry.get("segmentation")
-    if isinstance(outline, list) and len(outline) == 1 and isinstance(outline[0], dict):
-        outline = outline[0]
-    if isinstance(outline, dict) and outline.get("counts"):
-        return _mask(outline, size)
-    if isinstance(outline, list) and any(outline):
-        flat = not isinstance(outline[0], list)
-        pairs = not flat and len(outline) > 2 and all(len(ring) == 2 for ring in outline)
-        rings = [outline] if flat or pairs else outline
-        return Polygon(tuple([(as_vertices(ring),) for ring in rings if ring]))
-    box = list(map(float, entry.get("bbox") or ()))
-    if entry.get("keypoints") and max(box[2:], default=0) <= 1:
-        triples = np.reshape(np.asarray(entry["keypoints"], dtype=float), (-1, 3))
-        points = as_vertices(triples[triples[:, 2] > 0, :2])
-        return Point(*points[0].tolist()) if len(points) == 1 else Line(points)
-    if not box:
-        raise ItemError("it has neither a segmentation nor a box")
-    if len(box) != 4:
-        raise ItemError(f"the box has {len(box)} numbers instead of 4")
-    rotation = _attributes(entry).get("rotation")
-    return _turned_about_centre(Box(*box), float(rotation)) if rotation else Box(*box)
-
-
-def _turned_about_centre(box: Box, degrees: float) -> Box:
-    """CVAT writes a rotated box upright, with its angle as an attribute."""
-    turned = Box(box.x, box.y, box.width, box.height, degrees)
-    x, y = (box.outline.mean(axis=0) - turned.outline.mean(axis=0)).tolist()
-    return Box(box.x + x, box.y + y, box.width, box.height, degrees)
-
-
-def _mask(encoded: Entry, size: Size | None) -> Mask:
-    rows, columns = encoded["size"]
-    grid = as_size(columns, rows)
-    if grid is None:
-        raise ItemError("the mask has no width or height")
-    if size and not same_proportions(grid, size):
-        raise ItemError(f"the mask is {grid[0]}x{grid[1]}, but its image {size[0]}x{size[1]}")
-    counts = encoded["counts"]
-    if not isinstance(counts, str):
-        runs = np.array(counts, dtype=np.int64, ndmin=1)
-        if runs.ndim > 1 or runs.min() < 0 or runs.max() > MAX_PIXELS:
-            raise ItemError("the mask's run lengths do not add up to its size")
-        text = encode_runs(runs)
-    elif counts.startswith("b'"):
-        # The script that wrote the file called str() on bytes.
-        text = counts[2:-1].replace("\\\\", "\\").encode()
-    else:
-        text = counts.encode()
-    return Mask(text, grid, Bounds(0, 0, *(size or grid)))
+READER = FileReader(
+    "coco",
+    "COCO",
+    "json",
+    lambda document, path: is_coco(document),
+    read_coco,
+    per_image=lambda document, path: "images" not in document,
+)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import orjson
 
+from annograde.connectors.common.poses import Pose
 from annograde.connectors.common.samples import NAMELESS_CLASS, Output, Sample, TrainingSet
 from annograde.connectors.files._geometry import drawn_parts, frame_runs, overhangs, ring_area
-from annograde.connectors.files._values import as_whole
+from annograde.connectors.files._values import as_text, as_whole
 from annograde.core import (
     Area,
     Bounds,
@@ -26,7 +27,8 @@ from annograde.core import (
     encode_runs,
 )
 
-from .reader import CocoOrigin, Entry
+from .reader import CocoOrigin, coco_id
+from .shapes import FILLED_BOX, Entry
 
 _DECIMALS = 4
 _OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
@@ -47,12 +49,14 @@ def write(chosen: TrainingSet) -> Output:
     for sample in chosen.samples:
         by_split[sample.split].append(sample)
     header = _header(chosen)
+    kinds = {region.shape.kind for sample in chosen.samples for region in sample.regions}
+    outlined = not kinds <= {"box", "point", "line"}
     for split, samples in (by_split or {None: []}).items():
-        image_ids = _ids([origin.image_id if origin else None for origin in map(_origin, samples)])
+        image_ids = _ids([as_whole(coco_id(sample.image.record)) for sample in samples])
         listed = list(zip(image_ids, samples, strict=True))
         document = {
             "images": _array(_images(listed, chosen.changes)),
-            "annotations": _array(_annotations(listed, chosen)),
+            "annotations": _array(_annotations(listed, chosen, outlined)),
         }
         yield f"{split_folder(split)}annotations.json", orjson.dumps(document | header)
 
@@ -65,15 +69,23 @@ def _images(listed: Sequence[tuple[int, Sample]], changes: Counter[str]) -> Iter
         yield _encoded(own, sample.image.record.fields if _origin(sample) else {}, changes)
 
 
-def _annotations(listed: Sequence[tuple[int, Sample]], chosen: TrainingSet) -> Iterator[bytes]:
+def _annotations(
+    listed: Sequence[tuple[int, Sample]], chosen: TrainingSet, outlined: bool
+) -> Iterator[bytes]:
     ids = iter(_ids([as_whole(region.id) for _, sample in listed for region in sample.regions]))
     for image_id, sample in listed:
         for region in sample.regions:
+            geometry = _geometry(region, sample.size, chosen.changes)
             entry = {
                 "id": next(ids),
                 "image_id": image_id,
                 "category_id": chosen.classes[region.label or NAMELESS_CLASS],
-                **_geometry(region, sample, chosen.changes),
+                **(
+                    geometry
+                    if geometry["segmentation"] or not outlined
+                    else _filled(geometry, chosen.changes)
+                ),
+                **_keypoints(region, sample.size),
                 "iscrowd": int(region.crowd),
             }
             yield _encoded(entry, region.attributes, chosen.changes)
@@ -86,13 +98,17 @@ def _origin(sample: Sample) -> CocoOrigin | None:
 
 def _header(chosen: TrainingSet) -> Entry:
     """The categories, with the credit and the descriptions that a COCO source gave."""
-    source = next((origin.header for origin in map(_origin, chosen.samples) if origin), {})
-    declared = {as_whole(entry.get("id")): entry for entry in source.get("categories", ())}
-    categories = []
-    for label, number in chosen.classes.items():
-        known = declared.get(number, {})
-        extras = known if known.get("name") == label else {}
-        categories.append(_encoded({"id": number, "name": label}, extras, chosen.changes))
+    headers = {id(o.header): o.header for o in map(_origin, chosen.samples) if o}.values()
+    source = next(iter(headers), {})
+    declared = {
+        (as_whole(entry.get("id")), as_text(entry.get("name"))): entry
+        for header in reversed(headers)
+        for entry in header["categories"]
+    }
+    categories = [
+        _encoded({"id": number, "name": label}, declared.get((number, label), {}), chosen.changes)
+        for label, number in chosen.classes.items()
+    ]
     info = source.get("info")
     licenses = source.get("licenses")
     return {
@@ -133,16 +149,14 @@ def _array(entries: Iterable[bytes]) -> orjson.Fragment:
     return orjson.Fragment(text.getvalue())
 
 
-def _geometry(region: Region, sample: Sample, changes: Counter[str]) -> Entry:
-    shape, size = region.shape, sample.size
-    if isinstance(shape, Point):
-        x, y = round(shape.x, _DECIMALS), round(shape.y, _DECIMALS)
-        around = Bounds(x - 0.5, y - 0.5, x + 0.5, y + 0.5)
-        return _entry([], around, size) | {"keypoints": [x, y, 2], "num_keypoints": 1}
-    assert isinstance(shape, Area)
+def _geometry(region: Region, size: Size, changes: Counter[str]) -> Entry:
+    shape = region.shape
+    if not isinstance(shape, Area):
+        left, top, right, bottom = shape.bounds
+        return _entry([], Bounds(left - 0.5, top - 0.5, right + 0.5, bottom + 0.5), size)
     if overhangs(shape, size):
         changes["boxes cut at the image's edge"] += 1
-    return _area_entry(shape, size, changes) | _keypoints(region, sample)
+    return _area_entry(shape, size, changes)
 
 
 def _area_entry(shape: Area, size: Size, changes: Counter[str]) -> Entry:
@@ -174,15 +188,23 @@ def _entry(segmentation: Any, bounds: Bounds, size: Size, area: float | None = N
     }
 
 
-def _keypoints(region: Region, sample: Sample) -> Entry:
-    """A COCO source's keypoints, where the image file is not of the size that it declared."""
-    origin, points = _origin(sample), region.attributes.get("keypoints")
-    if not (origin and origin.size and origin.size != sample.size and isinstance(points, list)):
+def _filled(entry: Entry, changes: Counter[str]) -> Entry:
+    """Where others have outlines, pycocotools wants one for every object."""
+    changes["boxes given their four corners as a segmentation"] += 1
+    corners = Box(*entry["bbox"]).outline.round(_DECIMALS).ravel()
+    return entry | {"segmentation": [corners], FILLED_BOX: 1}
+
+
+def _keypoints(region: Region, size: Size) -> Entry:
+    """A pose whole, in the pixels of the image file; a point alone as one keypoint."""
+    if isinstance(pose := region.origin, Pose):
+        triples = pose.triples * (*np.divide(size, pose.frame or size), 1)
+    elif isinstance(region.shape, Point):
+        triples = np.array([[region.shape.x, region.shape.y, 2.0]])
+    else:
         return {}
-    factors = [*np.divide(sample.size, origin.size).tolist(), 1]
+    numbers = [round(number, _DECIMALS) for number in triples.ravel().tolist()]
     return {
-        "keypoints": [
-            value * factors[at % 3] if isinstance(value, int | float) else value
-            for at, value in enumerate(points)
-        ]
+        "keypoints": [int(n) if n.is_integer() and abs(n) < 2**53 else n for n in numbers],
+        "num_keypoints": int((triples[:, 2] > 0).sum()),
     }

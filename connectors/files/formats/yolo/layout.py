@@ -2,27 +2,39 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from annograde.connectors.common.documents import read_text
 from annograde.connectors.common.folders import walk
-from annograde.connectors.common.names import Steps, folded, path_steps, suffix_of
-from annograde.connectors.common.splits import split_in, split_named
-from annograde.core import IMAGE_SUFFIXES
+from annograde.connectors.common.names import (
+    Steps,
+    folded,
+    image_stem,
+    match_images,
+    path_steps,
+    suffix_of,
+)
+from annograde.connectors.common.own_folders import lexical
+from annograde.connectors.common.splits import split_among, split_in, split_named
+from annograde.connectors.common.text import read_text
+from annograde.core import IMAGE_SUFFIXES, ImageRecord
 
 _IMAGES = ("images", "jpegimages", "image", "imgs", "img")
 _LABELS = ("labels", "label")
 
 
 class Pair(NamedTuple):
-    """A label file, the images that it could belong to, or both. `name` has no suffix."""
+    """A label file, the images that it could belong to, or both.
+
+    `name` has no suffix. It is `declared` if a description or a list of images leads to it.
+    """
 
     name: str
     label: Path | None
     images: Sequence[Path]
     split: str | None
+    declared: bool = False
 
 
 def twin(path: Path, *, of_labels: bool = False) -> Path | None:
@@ -54,7 +66,8 @@ def resolve(written: str, bases: Sequence[Path]) -> Path | None:
             for base in bases
         ),
     ]
-    return next((path for path in candidates if os.path.exists(path) or _has_labels(path)), None)  # noqa: PTH110
+    found = (path for path in map(lexical, candidates) if os.path.exists(path) or _has_labels(path))  # noqa: PTH110
+    return next(found, None)
 
 
 def _has_labels(path: Path) -> bool:
@@ -64,33 +77,41 @@ def _has_labels(path: Path) -> bool:
         return False
 
 
-def pairs_under(labels: Path, images: Path, *, all_images: bool) -> list[Pair]:
+def pairs_under(
+    labels: Path, images: Path, passed_over: Sequence[Path], *, all_images: bool
+) -> list[Pair]:
     """The text files under one folder with the images under another, which may be the same.
 
     With `all_images`, those that have no label file are included.
     """
     by_key: dict[Steps, list[Path]] = defaultdict(list)
-    by_ending: dict[Steps, list[Steps]] = defaultdict(list)
-    shown = {}
-    for path, steps in _files(images, IMAGE_SUFFIXES):
-        key = _key(steps)
-        if key not in by_key:
-            shown[key] = steps
-            for start in range(1, len(key)):
-                by_ending[key[start:]].append(key)
-        by_key[key].append(path)
+    free: dict[Steps, ImageRecord] = {}
+    for path, steps in _files(images, IMAGE_SUFFIXES, passed_over):
+        by_key[key := _key(steps)].append(path)
+        free[key] = ImageRecord(_name(steps), split=split_among((*images.parts[-2:], *steps[:-1])))
     pairs = []
-    for path, steps in _files(labels, {".txt"}):
-        split = _split((*labels.parts[-2:], *steps[:-1]))
-        key = _key(steps)
-        if key not in by_key and not all_images:
-            key = _matching(_key(_plain(steps)), split, by_key, by_ending) or key
-        pairs.append(Pair("/".join(_plain(steps)), path, by_key.get(key, ()), split))
-        shown.pop(key, None)
-    for key, steps in shown.items() if all_images else ():
-        split = _split((*images.parts[-2:], *steps[:-1]))
-        pairs.append(Pair("/".join(_plain(steps)), None, by_key[key], split))
+    for path, steps in _files(labels, {".txt"}, passed_over):
+        split = split_among((*labels.parts[-2:], *steps[:-1]))
+        pairs.append(Pair(_name(steps), path, by_key.get(key := _key(steps), ()), split))
+        free.pop(key, None)
+    # Label Studio, for one, spells an image's name otherwise in its label file's.
+    orphans = [at for at, pair in enumerate(pairs) if not pair.images]
+    sought = [ImageRecord(pairs[at].name, split=pairs[at].split) for at in orphans]
+    keys = list(free)
+    for orphan, match in match_images(sought, list(free.values())).items():
+        pair, image = pairs[orphans[orphan]], free.get(keys[match])
+        if image and _may_be(pair, image):
+            name = image.name if all_images else image_stem(pair.name)
+            pairs[orphans[orphan]] = pair._replace(name=name, images=by_key[keys[match]])
+            del free[keys[match]]
+    if all_images:
+        pairs += (Pair(image.name, None, by_key[key], image.split) for key, image in free.items())
     return pairs
+
+
+def is_among_images(image: Path) -> bool:
+    """Whether an image lies where a trainer looks: in `images/`, or in a split's folder there."""
+    return any(step.lower() in _IMAGES for step in image.parts[-3:-1])
 
 
 def listed_pairs(listing: Path, pairs: Sequence[Pair]) -> list[Pair]:
@@ -105,7 +126,7 @@ def listed_pairs(listing: Path, pairs: Sequence[Pair]) -> list[Pair]:
         by_ending[key[-2:]].append(pair)
         by_ending[key[-1:]].append(pair)
     found = []
-    for line in map(str.strip, read_text(listing).splitlines()):
+    for line in map(str.strip, read_text(listing).content.splitlines()):
         if suffix_of(line) in IMAGE_SUFFIXES:
             key = _key(path_steps(line.rpartition(".")[0]) or ("",))
             near = by_ending.pop(key[-2:], None)
@@ -127,7 +148,7 @@ def pair_of(label: Path, images: Path | None) -> Pair:
     for spelled in (suffixes, map(str.upper, suffixes)):
         if found := [path for s in spelled if (path := folder / f"{label.stem}{s}").is_file()]:
             break
-    return Pair(label.stem, label, found, _split(label.parts[-3:-1]))
+    return Pair(label.stem, label, found, split_among(label.parts[-3:-1]))
 
 
 def image_folder(labels: Path) -> tuple[Path, bool]:
@@ -142,9 +163,11 @@ def image_folder(labels: Path) -> tuple[Path, bool]:
     return labels, True
 
 
-def _files(folder: Path, suffixes: frozenset[str] | set[str]) -> Iterator[tuple[Path, Steps]]:
+def _files(
+    folder: Path, suffixes: Collection[str], passed_over: Sequence[Path] = ()
+) -> Iterator[tuple[Path, Steps]]:
     """Each file with one of the suffixes, and its steps from `folder`, less that suffix."""
-    for parent, steps, names in walk(folder):
+    for parent, steps, names in walk(folder, passed_over):
         for name in names:
             if suffix_of(name) in suffixes:
                 yield parent / name, (*steps, name.rpartition(".")[0])
@@ -156,24 +179,18 @@ def _key(steps: Steps) -> Steps:
     return (*(step for step in folders if step not in _IMAGES and step not in _LABELS), stem)
 
 
-def _plain(steps: Steps) -> Steps:
+def _name(steps: Steps) -> str:
     """The steps less the folders that every dataset has."""
     usual = (*_IMAGES, *_LABELS, "obj", "obj_train_data", "obj_valid_data")
     kept = (step for step in steps[:-1] if step.lower() not in usual and not split_named(step))
-    return (*kept, steps[-1])
+    return "/".join((*kept, steps[-1]))
 
 
-def _split(folders: Steps) -> str | None:
-    return next(filter(None, map(split_named, reversed(folders))), None)
-
-
-def _matching(
-    key: Steps,
-    split: str | None,
-    by_key: dict[Steps, list[Path]],
-    by_ending: dict[Steps, list[Steps]],
-) -> Steps | None:
-    """The only image whose path ends in `key`, and does not lie in another split."""
-    found = [key] if key in by_key else by_ending.get(key, [])
-    found = [other for other in found if not split or _split(other[:-1]) in (None, split)]
-    return found[0] if len(found) == 1 else None
+def _may_be(pair: Pair, image: ImageRecord) -> bool:
+    """Whether neither its split nor its folders speak against an image."""
+    folders, own = (
+        _key(path_steps(pair.name) or ("",))[:-1],
+        _key(path_steps(image.name) or ("",))[:-1],
+    )
+    splits = {pair.split, image.split} - {None}
+    return len(splits) < 2 and own[len(own) - len(folders) :] == folders

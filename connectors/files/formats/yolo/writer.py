@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 import yaml
 
+from annograde.connectors.common.poses import Pose
 from annograde.connectors.common.samples import NAMELESS_CLASS, Output, Sample, TrainingSet
 from annograde.connectors.common.splits import SPLITS
 from annograde.connectors.files._geometry import overhangs, parts_within, single_ring
@@ -28,7 +29,7 @@ def write(chosen: TrainingSet, task: Task) -> Output:
             assert isinstance(region.shape, Area)
             if overhangs(region.shape, sample.size):
                 chosen.changes["regions cut at the image's edge"] += 1
-            if region.attributes.get("keypoints"):
+            if isinstance(region.origin, Pose):
                 chosen.changes["regions without their keypoints"] += 1
             points = _POINTS[task](region.shape, sample.size, chosen.changes)
             numbers = (points / sample.size).clip(0, 1).ravel().tolist()
