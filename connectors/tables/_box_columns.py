@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ._cells import MISSING, as_number
+from ._cells import MISSING
 from ._columns import Columns, shown
+from ._numbers import Numbers, as_numbers
 from ._rows import column_key
 
-Numbers = NDArray[np.float64]
 Form = Literal["corners", "corner and size", "centre and size"]
 Unit = Literal["pixels", "shares", "per cent"]
 
@@ -92,8 +92,9 @@ def find_boxes(columns: Columns) -> Boxes | None:
     else:
         return None
     _refuse_turned(columns)
-    numbers = _numbers(cells)
-    sizes = _take_image_sizes(columns, numbers if form == "corners" else None)
+    sides = [columns.take(columns.find(names)) or [""] * len(cells[0]) for names in _IMAGE_SIDES]
+    numbers, stated = np.hsplit(as_numbers(*cells, *sides), [4])
+    sizes = _image_sizes(columns, stated, numbers if form == "corners" else None)
     drawn = np.isfinite(numbers).all(axis=1)
     unit = _unit(columns, headers, numbers[drawn], sizes[drawn])
     frames = sizes if unit == "pixels" else np.full_like(sizes, 1 if unit == "shares" else 100)
@@ -132,33 +133,26 @@ def _four(cell: str) -> list[str]:
     return found if len(found) == 4 else [cell if found else ""] + [""] * 3
 
 
-def _numbers(cells: list[list[str]]) -> Numbers:
-    numbers = np.column_stack([np.fromiter(map(as_number, own), np.float64) for own in cells])
-    # So that no sum of them overflows.
-    return np.where(np.abs(numbers) < 1e100, numbers, np.nan)
-
-
 def _refuse_turned(columns: Columns) -> None:
     header = columns.find(("rotation", "angle", "theta"))
-    if header and np.nan_to_num(_numbers([columns.cells[header]])).any():
+    if header and np.nan_to_num(as_numbers(columns.cells[header])).any():
         raise columns.refusal(
             f"'{header}' turns the boxes, and a table does not say in which unit or about which "
             "point; give them as YOLO's oriented boxes, or rename the column if it means otherwise"
         )
 
 
-def _take_image_sizes(columns: Columns, corners: Numbers | None) -> Numbers:
+def _image_sizes(columns: Columns, sizes: Numbers, corners: Numbers | None) -> Numbers:
     """Beside corners, `width` and `height` are the image's, unless they repeat the box's."""
-    unknown = np.full((len(columns.lines), 2), np.nan)
-    headers = [header for names in _IMAGE_SIDES if (header := columns.find(names))]
-    if len(headers) < 2:
-        return unknown
-    sizes = _numbers([columns.cells.pop(header) for header in headers])
     if corners is not None:
         gaps = np.abs(corners[:, 2:] - corners[:, :2] - sizes).max(axis=1, initial=0)
         if (gaps <= 1).any() and (gaps <= 1).sum() >= _NEARLY_ALL * np.isfinite(gaps).sum():
-            return unknown
-    return np.where((sizes >= 1) & (sizes < 1 << 31), sizes, np.nan)
+            return np.full_like(sizes, np.nan)
+    if ((sizes > 1) & (sizes < 10) & (sizes % 1 > 0)).any():
+        raise columns.refusal(
+            "the images' sizes are not whole pixels; save the table without thousands separators"
+        )
+    return np.where(sizes >= 1, sizes, np.nan)
 
 
 def _unit(columns: Columns, headers: list[str], numbers: Numbers, sizes: Numbers) -> Unit:

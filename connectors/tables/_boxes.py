@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -26,9 +25,10 @@ from annograde.core import (
 )
 
 from ._box_columns import Boxes
-from ._cells import as_names, as_number
+from ._cells import as_names
 from ._columns import Columns, shown
 from ._headers import CONFIDENCE, SECONDS
+from ._numbers import as_numbers
 from ._row_keys import take_annotators, take_seconds
 
 _CLASS_ID = ("classid", "categoryid", "labelid", "cls")
@@ -69,7 +69,7 @@ def read_boxes(
             for person, own in by_person.items()
         )
         first = next(iter(by_person.values()))[0]
-        size = _size(*boxes.image_sizes[first].tolist())
+        size = as_size(*boxes.image_sizes[first].tolist())
         split = split_named(splits[first]) if splits else None
         record = ImageRecord(image, works, None, size, boxes.unit != "pixels", split)
         records.append(record.fitted(size) if size else record)
@@ -82,7 +82,7 @@ def _regions(columns: Columns, boxes: Boxes, labels: Sequence[str]) -> list[Regi
     if boxes.unit != "pixels":
         numbers = numbers * np.tile(RELATIVE_FRAME, 2) / (1 if boxes.unit == "shares" else 100)
     ids, crowds, scores = (
-        columns.take(columns.find(names)) or repeat("", len(labels))
+        columns.take(columns.find(names)) or [""] * len(labels)
         for names in (_REGION_ID, _CROWD, CONFIDENCE)
     )
     others = {h: cells for h, cells in columns.cells.items() if not h.startswith(FIELD_PREFIX)}
@@ -93,7 +93,7 @@ def _regions(columns: Columns, boxes: Boxes, labels: Sequence[str]) -> list[Regi
         )
     regions: list[Region | None] = [None] * len(labels)
     for row, (box, own_id, crowd, score) in enumerate(
-        zip(numbers.tolist(), ids, crowds, scores, strict=True)
+        zip(numbers.tolist(), ids, crowds, as_numbers(scores).ravel().tolist(), strict=True)
     ):
         if not boxes.blank[row]:
             attributes: dict[str, Any] = {h: c[row] for h, c in others.items() if c[row]}
@@ -103,7 +103,7 @@ def _regions(columns: Columns, boxes: Boxes, labels: Sequence[str]) -> list[Regi
                 labels[row] or None,
                 crowd.lower() in ("1", "1.0", "true"),
                 attributes=attributes,
-                confidence=number if score and math.isfinite(number := as_number(score)) else None,
+                confidence=None if math.isnan(score) else score,
             )
     return regions
 
@@ -118,5 +118,6 @@ def _classes(labels: Sequence[str], ids: Sequence[str], boxes: Boxes) -> dict[st
     return dict(sorted(found.items(), key=lambda pair: pair[1]))
 
 
-def _size(width: float, height: float) -> Size | None:
-    return None if math.isnan(width + height) else (round(width), round(height))
+def as_size(width: float, height: float) -> Size | None:
+    """An image's size, unless a side is missing or nonsense."""
+    return (round(width), round(height)) if 1 <= width < 1 << 31 > height >= 1 else None

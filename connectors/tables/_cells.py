@@ -1,7 +1,6 @@
-"""What a cell holds: keywords, a number, or nothing."""
+"""What a cell holds: a name, keywords, or nothing."""
 
 import ast
-import math
 import re
 import unicodedata
 from collections import Counter
@@ -24,14 +23,6 @@ def plain(cell: str) -> str:
     if whole := _WHOLE_NUMBER.fullmatch(cell):
         return whole[1]
     return unicodedata.normalize("NFC", cell[1:] if _GUARDED_FORMULA.match(cell) else cell)
-
-
-def as_number(cell: str) -> float:
-    """A cell's number, with a decimal point or comma, or NaN."""
-    try:
-        return float(cell.replace(",", "."))
-    except ValueError:
-        return math.nan
 
 
 def as_names(cells: Sequence[str]) -> Sequence[str]:

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from annograde.core import InputError
 
-from ._cells import MISSING, as_names, as_number, in_one_spelling
+from ._cells import MISSING, as_names, in_one_spelling
 from ._columns import INDEX, Columns, NotAnnotationsError, is_image_name
 from ._headers import ANNOTATOR, IMAGE_FILE, IMAGE_ID
+from ._numbers import as_numbers
 
 _YEAR_SECONDS = 3e7
 
@@ -37,7 +38,7 @@ def take_seconds(columns: Columns, header: str | None) -> NDArray[np.float64]:
     if header is None:
         return np.full(len(columns.lines), np.nan)
     cells = columns.cells.pop(header)
-    seconds = np.fromiter(map(as_number, cells), np.float64)
+    seconds = as_numbers(cells).ravel()
     # Anything over a year is a date, counted from 1970.
     seconds[(seconds < 0) | (seconds >= _YEAR_SECONDS)] = np.nan
     unread = compress(cells, np.isnan(seconds))

@@ -28,10 +28,12 @@ from annograde.core import (
     read_shape,
 )
 
-from ._cells import MISSING, as_number, keywords_by_cell, plain
+from ._boxes import as_size
+from ._cells import MISSING, keywords_by_cell, plain
 from ._columns import Columns, shown
 from ._headers import IMAGE, PROSE
 from ._keywords import image_fields
+from ._numbers import as_numbers
 from ._one_hot import ticked
 from ._row_keys import take_annotators, take_images, take_seconds
 from ._rows import column_key
@@ -58,8 +60,9 @@ def read_batch(columns: Columns, options: ReadOptions) -> Dataset:
     workers = take_annotators(columns, options.annotator_column or "workerid") or []
     seconds = take_seconds(columns, columns.find(["worktimeinseconds"])).tolist()
     answers = _under(_ANSWER, columns.cells)
-    answers |= _unpacked(answers.pop("taskAnswers", []), columns)
-    sides = [_take_ending(answers, f"inputImageProperties.{side}") for side in ("width", "height")]
+    answers |= _unpacked(_take_ending(answers, "taskanswers") or [], columns)
+    sides = (_take_ending(answers, f"inputimageproperties{side}") for side in ("width", "height"))
+    stated = as_numbers(*(cells or [""] * len(images) for cells in sides)).tolist()
     drawings = {
         name: answers.pop(name)
         for name, cells in list(answers.items())
@@ -86,7 +89,7 @@ def read_batch(columns: Columns, options: ReadOptions) -> Dataset:
             said,
             None if math.isnan(seconds[row]) else seconds[row],
         )
-        sizes[images[row]] = sizes.get(images[row]) or _size(sides, row)
+        sizes[images[row]] = sizes.get(images[row]) or as_size(*stated[row])
     fields = image_fields(replace(columns, cells=_under(_INPUT, columns.cells)), images)
     return columns.dataset(
         ImageRecord(name, tuple(own.values()), size=sizes.get(name), fields=fields.get(name, {}))
@@ -148,12 +151,8 @@ def _leaves(value: Any, name: str) -> Iterator[tuple[str, Any]]:
 
 
 def _take_ending(answers: Cells, ending: str) -> list[str] | None:
-    return answers.pop(next((name for name in answers if name.endswith(ending)), ending), None)
-
-
-def _size(sides: list[list[str] | None], row: int) -> Size | None:
-    width, height = (as_number(cells[row]) if cells else 0 for cells in sides)
-    return (round(width), round(height)) if 1 <= width < 1 << 31 > height >= 1 else None
+    found = next((name for name in answers if column_key(name).endswith(ending)), None)
+    return None if found is None else answers.pop(found)
 
 
 def _questions(answers: Cells, options: ReadOptions) -> list[list[KeywordSet | None]]:
@@ -172,7 +171,7 @@ def _questions(answers: Cells, options: ReadOptions) -> list[list[KeywordSet | N
             buttons[question or "keyword"][choice] = answers.pop(name)
         elif typed or (not PROSE.search(name) and any(given) and all(map(_is_choice, given))):
             keywords = keywords_by_cell(given, plural=any("|" in cell for cell in given))
-            question = re.sub(r"\.labels?$", "", name)
+            question = re.sub(r"(?i)\.labels?$", "", name)
             found.append((question, answers.pop(name), keywords, typed))
     found += [(question, *ticked(own), False) for question, own in buttons.items()]
     rows = []

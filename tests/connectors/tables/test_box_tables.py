@@ -48,6 +48,21 @@ def test_each_layout_gives_the_same_box(read, header, row):
     assert "read boxes from" in dataset.notes[0]
 
 
+@pytest.mark.parametrize(
+    "row",
+    [
+        '"1,960",900,"1,200",10.5,"1,260.0",40',
+        '1.960,900,1.200,"10,5",1.260,40',
+        "1 960,900,1 200,10.5,1'260,40",
+    ],
+)
+def test_thousands_are_not_decimals(read, row):
+    header = "image,width,height,x1,y1,x2,y2"
+    (record,) = read(f"{header}\na,{row}\n").images
+    (region,) = record.annotations[0].regions
+    assert (record.size, region.shape.bounds) == ((1960, 900), (1200, 10.5, 1260, 40))
+
+
 def test_many_ordered_numbers_in_one_cell_are_corners(read):
     rows = "".join(f'a.png,"[{at}, 10, {at + 40}, 40]"\n' for at in range(100, 130))
     assert boxes(read("image,bbox\n" + rows))[0] == ("a.png", None, (100, 10, 140, 40))
@@ -59,6 +74,7 @@ def test_many_ordered_numbers_in_one_cell_are_corners(read):
         ("x,y,w,h", ".5,.5,.2,.2", "could be corner and size or centre and size"),
         ("bbox", "10 10 50 60", "could be .* or corners; say which"),
         ("width,height,x1,y1,x2,y2", "640,480,10.5,20.5,50,60", "pixels or per cent"),
+        ("width,height,x1,y1,x2,y2", "1.960,900,1.200,10,1.260,40", "without thousands separators"),
         ("x,y,w,h,angle", "10,10,50,60,30", "'angle' turns the boxes"),
         ("x1,y1,x2,y2,x3,y3,x4,y4", "10,10,50,10,50,60,10,60", "this geometry is not read"),
     ],
