@@ -8,12 +8,14 @@ from ._evidence import Check
 from ._geometry import geometry
 from ._placement import placement
 from ._similar_classes import similar_classes
+from .coordinates._check import coordinates
 
 CHECKS: tuple[Check, ...] = (
     geometry,
     placement,
     convention,
     disputes,
+    coordinates,
     duplicate_images,
     empty_images,
     similar_classes,

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from annograde.core import KINDS, LISTED_FROM, Bounds, Finding, ImageResult, Kind, Place, bounds_iou
+from annograde.core import KINDS, LISTED_FROM, Bounds, Finding, ImageResult, Kind, bounds_iou
 
 _SAME_OBJECT_IOU = 0.4
+
+_Where = tuple[int | None, int | None]
 
 
 def merged(findings: Iterable[Finding], images: Sequence[ImageResult]) -> list[Finding]:
@@ -16,10 +18,10 @@ def merged(findings: Iterable[Finding], images: Sequence[ImageResult]) -> list[F
     """
     listed = sorted((f for f in findings if f.confidence >= LISTED_FROM), key=_likeliest_first)
     distinct = list(_one_for_each_object(listed))
-    explained: defaultdict[Kind, set[Place]] = defaultdict(set)
+    explained: defaultdict[Kind, set[_Where]] = defaultdict(set)
     for finding in distinct:
         for kind in KINDS[finding.kind].explains if finding.flagged else ():
-            explained[kind].update(finding.covers)
+            explained[kind].update(finding.covers, ((image, None) for image, _ in finding.covers))
     return [
         replace(finding, settled=True)
         if _is_accepted(finding, images) or _lies_among(finding, explained[finding.kind])
@@ -59,7 +61,7 @@ def _is_accepted(finding: Finding, images: Sequence[ImageResult]) -> bool:
     return bool(regions) and all(result.region.accepted for result in regions)
 
 
-def _lies_among(finding: Finding, places: set[Place]) -> bool:
+def _lies_among(finding: Finding, places: set[_Where]) -> bool:
     if finding.covers:
         return 2 * len(places.intersection(finding.covers)) > len(finding.covers)
     return (finding.image, finding.region) in places

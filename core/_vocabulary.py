@@ -57,7 +57,7 @@ KINDS: dict[Kind, KindOfFinding] = {
     "coordinates": KindOfFinding(
         "dataset",
         "correct the conversion, then score again",
-        explains=("convention", "misplaced", "no_object", "wrong_class"),
+        explains=("convention", "misplaced", "missing", "no_object", "wrong_class"),
     ),
     "empty_images": KindOfFinding("dataset", "check that the work is complete"),
     "similar_classes": KindOfFinding("dataset", "merge the classes if they are one"),

@@ -1,0 +1,1 @@
+"""Finding a whole file or annotator whose coordinates were converted wrongly."""
