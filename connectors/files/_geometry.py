@@ -22,6 +22,7 @@ from annograde.core import (
     Window,
     rasterise,
     read_shape,
+    snapped,
     traced,
 )
 
@@ -93,7 +94,7 @@ def as_rotated_box(shape: Shape) -> Shape:
     """The box around a polygon of four corners that nearly fills it. Other shapes stay."""
     if not isinstance(shape, Polygon) or shape.vertex_count != 4:
         return shape
-    drawn = shapely.Polygon(shape.parts[0][0])
+    drawn = shapely.Polygon(snapped(shape.parts[0][0]))
     around = shapely.oriented_envelope(drawn)
     if not drawn.area or drawn.area < _LEAST_FILL * around.area:
         return shape

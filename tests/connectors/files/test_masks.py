@@ -116,3 +116,27 @@ def test_our_own_export_reads_back_with_touching_objects_apart(tmp_path):
         ("cat", 100),
         ("cat", 1200),
     ]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [(mask(1, 2), [("cat", 1200), ("dog", 100)]), (mask(1), [("cat", 3800), ("dog", 1200)])],
+    ids=["from 1", "from 0"],
+)
+def test_a_list_without_a_background_is_numbered_as_the_masks_are(tmp_path, content, expected):
+    dataset = pull(tree(tmp_path, {"classes.txt": "cat\ndog", "masks/a.png": content}))
+    assert painted(dataset) == expected
+    assert "gives no values" in dataset.notes[0]
+
+
+@pytest.mark.parametrize("paint", [(0, 0, 0, 255), (9, 9, 9, 255)])
+def test_what_is_transparent_is_background(tmp_path, paint):
+    tree(tmp_path, {"masks/a.png": mask(paint, rest=(255, 255, 255, 0))})
+    assert painted(pull(tmp_path / "masks")) == [(None, 1200)]
+
+
+def test_photographs_are_not_taken_for_masks(tmp_path):
+    faces = tree(tmp_path / "face-mask", {"mask/1.jpg": 9, "bare/1.jpg": 9})
+    assert not regions_of(pull(faces))
+    tagged = tree(tmp_path / "tagged", {"images/a.png": 9, "a.csv": "image,keyword\na.png,cat"})
+    assert not regions_of(pull(tagged, images=tagged / "images"))

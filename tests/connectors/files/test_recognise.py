@@ -175,6 +175,7 @@ def test_what_a_folder_holds_besides_is_named(tmp_path):
         "settings.json": {"zoom": 2},
         "a.xml": "<annotation/>",
         "masks/a.png": 1,
+        "a.png": 1,
         "README.txt": "Cats.",
     }
     assert pull(tree(tmp_path, files)).notes == (

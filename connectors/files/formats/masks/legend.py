@@ -25,11 +25,24 @@ _COLOUR_LINES = (
 
 @dataclass(slots=True)
 class Legend:
-    """Classes by a mask's value, and by its colour as 0xRRGGBB. The background's name is empty."""
+    """Classes by a mask's value, and by its colour as 0xRRGGBB. The background's name is empty.
+
+    Where it is `unnumbered`, the values could start at 0 or at 1.
+    """
 
     values: dict[int, str] = field(default_factory=dict)
     colours: dict[int, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    unnumbered: bool = False
+
+    def numbered(self, highest: int) -> "Legend":
+        """A list that names no background starts at 1, unless no mask reaches its last value."""
+        first = int(highest >= len(self.values) or len(self.values) == 1)
+        values = dict(enumerate(self.values.values(), first))
+        note = (
+            f"the list of classes gives no values; its first, {values[first]}, was read as {first}"
+        )
+        return Legend(values, notes=(*self.notes, note))
 
     @property
     def classes(self) -> dict[str, int]:
@@ -71,6 +84,7 @@ def _lines(path: Path) -> Legend:
     # LabelMe's list starts with the pixels to ignore, whose value is -1.
     names = legend.colours.values() or map(_class, lines[lines[:1] == [IGNORE] :])
     legend.values = dict(enumerate(names))
+    legend.unnumbered = bool(lines) and not legend.colours and all(legend.values.values())
     return legend
 
 
