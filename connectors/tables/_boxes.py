@@ -30,6 +30,7 @@ from ._columns import Columns, shown
 from ._headers import CONFIDENCE, SECONDS
 from ._numbers import as_numbers
 from ._row_keys import take_annotators, take_seconds
+from ._rows import column_key
 
 _CLASS_ID = ("classid", "categoryid", "labelid", "cls")
 _CLASS = (
@@ -45,7 +46,8 @@ def read_boxes(
     columns: Columns, images: Sequence[str], boxes: Boxes, options: ReadOptions
 ) -> Dataset:
     """A record for each image. A region's id is its line, and other columns are its attributes."""
-    label_header = columns.chosen(options.keyword_column, "--keyword-column", _CLASS)
+    compounds = [key for key in map(column_key, columns.cells) if key.endswith(("label", "class"))]
+    label_header = columns.chosen(options.keyword_column, "--keyword-column", (*_CLASS, *compounds))
     labels = as_names(columns.take(label_header) or [""] * len(images))
     classes = _classes(labels, columns.take(columns.find(_CLASS_ID)) or labels, boxes)
     people = take_annotators(columns, options.annotator_column) or [UNNAMED_ANNOTATOR] * len(images)

@@ -18,6 +18,7 @@ ANNOTATOR = (
     *("annotator", "annotatorname", "annotatorid", "worker", "workerid", "rater", "raterid"),
     *("coder", "coderid", "labeler", "labelerid", "labeller", "labellerid", "user", "username"),
     *("userid", "completedby", "judge", "reviewer", "performer", "participant", "author"),
+    *("observer", "observerid", "readerid", "radiologist", "radid", "createdby"),
 )
 PLURAL = ("keywords", "labels", "tags", "classes", "categories", "choices", "answers")
 KEYWORD = (

@@ -1,6 +1,5 @@
 """Columns of ticks, such as 0 and 1: one for each class, unless they are annotators'."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -8,15 +7,13 @@ from numpy.typing import NDArray
 
 from annograde.core import Keyword
 
+from ._alike import are_numbered_people
 from ._cells import MISSING, as_keyword
 from ._columns import Columns, shown
-from ._headers import ANNOTATOR
-from ._rows import column_key
 
 _YES = frozenset({"1", "1.0", "1,0", "true", "yes", "x"})
 _NO = frozenset({"0", "0.0", "0,0", "-1", "-1.0", "false", "no"})
 _BLANK = frozenset({"", *map(str.lower, MISSING)})
-_PERSON = re.compile(rf"({'|'.join(ANNOTATOR)}|expert|reader|observer|ann|[a-z])\d+|annotator.*")
 # Mean correlations. Annotators tick the same images, and classes seldom do.
 _MOST_FOR_CLASSES = 0.15
 _LEAST_FOR_PEOPLE = 0.4
@@ -38,7 +35,7 @@ def are_classes(columns: Columns, headers: Sequence[str]) -> bool:
     """Whether columns of ticks are classes and not people. Refuses where they could be either."""
     if columns.path.name == "_classes.csv":  # Roboflow's.
         return True
-    if all(_PERSON.fullmatch(column_key(header)) for header in headers):
+    if are_numbered_people(headers):
         return False
     yes, no = (_marks([columns.cells[h] for h in headers], marks) for marks in (_YES, _NO))
     # Where "no" is written out, a blank is no answer, and is put at the column's mean.

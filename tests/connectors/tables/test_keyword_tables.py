@@ -146,6 +146,8 @@ def test_rows_far_down_are_tidied_too(read):
         ("image,annotator,colour,x\na,b,c,d\n", {}, "no column of keywords.*--keyword-column"),
         ("image,who,label\na,ann,x\na,bob,y\n", {}, "if it is 'who', name it with --annotator-col"),
         ("image,who,what\na,ann,x\n", {}, "no columns of annotators and keywords"),
+        ("image,cat,dog\na,2,0\nb,0,2\nc,0,0\nd,3,0\n", {}, "no columns of annotators"),
+        ("image,hue,shape\na,red,round\nb,other,other\nc,red,flat\n", {}, "no columns of annot"),
         ("image,annotator,label,label\na,b,c,d\n", {}, "two columns are named 'label'"),
         (CLEAN, {"keyword_column": "tag"}, "--keyword-column names 'tag', which is not a column"),
         ("image,user,label,method\na,b,c,magic\n", {}, "line 2: the method 'magic' is none of"),
