@@ -1,3 +1,5 @@
+from ._detections.read import Detections as Detections
+from ._detections.read import read_detections as read_detections
 from ._open import SourceLike as SourceLike
 from ._open import open_source as open_source
 from ._open import source_paths as source_paths

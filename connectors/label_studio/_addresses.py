@@ -11,12 +11,13 @@ from pathlib import PurePosixPath
 from typing import Literal
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from annograde.connectors.common.names import without_upload_prefix
+
 Kind = Literal["inline", "upload", "local", "storage", "web", "path"]
 
 _STORAGE = re.compile(r"(?:s3|s3s|gs|azure-blob|azure-spi)://[^/]*/(.+)", re.IGNORECASE | re.DOTALL)
 _UPLOAD = re.compile(r"(?:\A|/data/)(upload/.+)", re.DOTALL)
 _RESOLVER = re.compile(r"/(tasks|projects)/\d+/(resolve|presign)/?\Z")
-_UPLOAD_PREFIX = re.compile(r"\A[0-9a-f]{8}-(?=.)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,7 @@ def parse_address(text: str) -> Address:
         if path.rstrip("/").endswith("/storage-data/uploaded"):
             path = query.get("filepath", [path])[0]
         if upload := _UPLOAD.search(path):
-            name = _UPLOAD_PREFIX.sub("", PurePosixPath(upload[1]).name)
+            name = without_upload_prefix(PurePosixPath(upload[1]).name)
             return Address("upload", upload[1], name, host)
         if _RESOLVER.search(path) and "fileuri" in query:
             uri = base64.urlsafe_b64decode(query["fileuri"][0] + "==").decode()

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import annograde
-from annograde.connectors import open_source
-from annograde.core import Bounds, Invalid, Mask, ReadOptions, Window, rasterise
+from annograde.connectors import open_source, read_detections
+from annograde.core import Bounds, InputError, Invalid, Mask, ReadOptions, Window, rasterise
 from support.command import annograde_command
 from support.fiftyone import keywords, new_dataset, polyline, polylines
 from support.processes import free_port
@@ -226,6 +226,19 @@ def test_predictions_are_nobodys_work(fo, tmp_path):
     (predicted,) = pull(dataset, predictions=True).images
     assert [region.confidence for _, region in predicted.regions()] == [0.9, 0.2]
     assert work(pull(dataset.exclude_fields("gt")).images[0]) == {"unknown": 2}
+
+
+def test_a_field_of_predictions_gives_detections(fo, tmp_path):
+    fields = {
+        name: boxes(fo, {"confidence": score}) for name, score in [("old", 0.2), ("new", 0.9)]
+    }
+    dataset = new_dataset(fo, tmp_path, {"gt": boxes(fo, {}), **fields})
+    labels = pull(dataset)
+    with pytest.raises(InputError, match="new and old hold predictions; give fiftyone:NAME:FIELD"):
+        read_detections(dataset, labels)
+    detections = read_detections(f"fiftyone:{dataset.name}:new", labels)
+    ((found,),), (drawn,) = detections.regions, labels.images[0].annotations[0].regions
+    assert (found.shape, found.confidence, detections.notes) == (drawn.shape, 0.9, ())
 
 
 def test_single_and_nested_label_fields_are_found(fo, tmp_path):
