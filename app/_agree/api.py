@@ -1,15 +1,15 @@
 """`annograde.agree`."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import annograde
-from annograde._evaluate.pairing import pair_images
 from annograde._outputs.guard import Outputs, PathLike
 from annograde.agreement import KeywordSettings, compare_regions
-from annograde.connectors import SourceLike, open_source, writable
+from annograde.connectors import SourceLike, match_images, open_source, writable
 from annograde.connectors.tables import DEFAULT_QUESTION, read_gold, read_synonyms, read_vocabulary
 from annograde.core import (
     AGREEMENT_FIELDS,
@@ -79,8 +79,9 @@ def agree(
         pulled = opened.pull(progress)
         outputs.protect(pulled)
         dataset = _without_hasty(pulled, min_seconds, expert) if min_seconds else pulled
-        dataset = replace(dataset, problems=dataset.problems + truth.problems)
-        settings = KeywordSettings(expert, _gold_answers(truth, dataset), listed, merges)
+        matched = _gold_by_name(truth, dataset)
+        dataset = _with_remarks_on_gold(dataset, truth, len(matched))
+        settings = KeywordSettings(expert, _gold_answers(matched), listed, merges)
         compared = _compared(dataset, progress)
         result = AgreeResult(dataset, compared, settings=settings, group_by=group_by)
         if (gold or expert) and not result.judged_images:
@@ -108,21 +109,27 @@ def _out_folder(folder: Path, outputs: Outputs) -> Path:
     return folder
 
 
-def _gold_answers(gold: Dataset, dataset: Dataset) -> dict[str, dict[str, frozenset[Keyword]]]:
-    """The gold keywords by question, under the dataset's names for the images."""
-    ours = {record.name for record in dataset.images} if gold.images else set()
-    named = [(record.name, record) for record in gold.images if record.name in ours]
-    if rest := [record for record in gold.images if record.name not in ours]:
-        taken = {name for name, _ in named}
-        free = [record for record in dataset.images if record.name not in taken]
-        named += ((record.name, truth) for record, truth in pair_images(free, rest))
+def _gold_by_name(gold: Dataset, dataset: Dataset) -> dict[str, ImageRecord]:
+    """The gold records, under the dataset's names for their images."""
+    matches = match_images(dataset.images, gold.images)
+    return {dataset.images[at].name: gold.images[other] for at, other in matches.items()}
+
+
+def _gold_answers(gold: Mapping[str, ImageRecord]) -> dict[str, dict[str, frozenset[Keyword]]]:
     found: defaultdict[str, dict[str, frozenset[Keyword]]] = defaultdict(dict)
-    for name, record in named:
+    for name, record in gold.items():
         for work in record.annotations:
             for answer in work.keyword_sets:
                 question = "" if answer.question == DEFAULT_QUESTION else answer.question
                 found[question][name] = answer.keywords
     return found
+
+
+def _with_remarks_on_gold(dataset: Dataset, gold: Dataset, matched: int) -> Dataset:
+    notes = [*dataset.notes, *gold.notes]
+    if (unmatched := len(gold.images) - matched) > 0:
+        notes.append(f"--gold names {counted(unmatched, 'image')} that the source does not have")
+    return replace(dataset, problems=dataset.problems + gold.problems, notes=tuple(notes))
 
 
 def _without_hasty(dataset: Dataset, least: float, expert: str | None) -> Dataset:

@@ -116,6 +116,13 @@ def test_agree_does_not_read_its_own_results(tags, out):
     assert second.summary["annotators"] == 2
 
 
+def test_gold_that_a_shell_lists_among_the_sources_does_not_vote(tags):
+    gold = tree(tags, {"gold.csv": ANN + "z.jpg,cat\n"}) / "gold.csv"
+    summary = annograde.agree(sorted(tags.glob("*.csv")), gold=gold).summary
+    assert summary["annotators"] == 2
+    assert "--gold names 1 image that the source does not have" in summary["notes"]
+
+
 def test_gold_and_word_lists_in_the_sources_folder_do_not_vote(tags, tmp_path):
     files = {"gold.csv": ANN, "synonyms.csv": "variant,keyword\npup,dog\n", "words.txt": "cat\ndog"}
     summaries = []
