@@ -9,8 +9,6 @@ from .keywords._settings import KeywordSettings as KeywordSettings
 from .keywords._study import KeywordStudy as KeywordStudy
 from .regions._assignments import Assignments as Assignments
 from .regions._assignments import DrawnObject as DrawnObject
-from .regions._assignments import drawers_questions as drawers_questions
-from .regions._assignments import drawing_annotators as drawing_annotators
 from .regions._comparison import RegionComparison as RegionComparison
 from .regions._comparison import compare_regions as compare_regions
 from .regions._disputes import Dispute as Dispute

@@ -111,7 +111,7 @@ def export(
     images = results_for(dataset, earlier, name, filters, settings, progress)
     plan = make_plan(dataset, images, name, filters, shares, seed, progress)
     if folder:
-        protect_earlier(folder, plan)
+        protect_earlier(folder, dataset, plan)
     if folder is None or dry_run:
         rehearse(plan)
         return _result(plan, dataset, path, dry_run=True)

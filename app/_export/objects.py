@@ -28,6 +28,9 @@ CONSENSUS = "consensus"
 Vote = Literal["object", "class", "tie"]
 """What a vote did: it left an object out, overruled a class, or left the class undecided."""
 
+_Group = tuple[str, str]
+"""An annotator, and their name for an object that they drew in parts."""
+
 _OUTVOTED = "most annotators did not draw it"
 _OTHER_CLASS = "most annotators gave another class"
 _OTHER_REGION = "another region stands for the object"
@@ -72,30 +75,45 @@ def in_the_running(
 
 def choose(image: ImageResult, assignments: Assignments, filters: Filters) -> Choice:
     """Let an image's annotators vote on each object and its class, and pick its region."""
-    chosen: list[Candidate] = []
-    passed_over: list[tuple[Candidate, str]] = []
-    votes: Counter[Vote] = Counter()
+    choice = Choice([], [], Counter())
+    parts = Counter(group for result in image.regions if (group := _group_of(result)))
+    picked = []
     for found in assignments.objects(image):
-        if len(found.regions) == 1 and not found.absent:
-            chosen.append(candidate(image, found.regions[0]))
-            continue
-        voting = filters.vote and not any(r.region.accepted for r in found.regions)
-        if voting and found.outvoted:
-            passed_over += [(candidate(image, r), _OUTVOTED) for r in found.regions]
-            votes["object"] += 1
-            continue
-        winners = _commonest_labels(found) if voting else []
-        pairs = ((candidate(image, result), result.best) for result in found.regions)
-        first, *others = [m for m, _ in sorted(pairs, key=partial(_merit, winners), reverse=True)]
-        if winners and first.label not in winners:
-            first = replace(first, region=replace(first.region, label=winners[0]))
-        chosen.append(_fused(first, others) if filters.choose == "consensus" else first)
-        losers = (
-            {result.region.label for result in found.regions} - {*winners} if winners else set()
-        )
-        passed_over += [(m, _OTHER_CLASS if m.label in losers else _OTHER_REGION) for m in others]
-        votes["tie" if len(winners) > 1 else "class"] += len(winners) > 1 or bool(losers)
-    return Choice(list(_with_parts_joined(chosen, passed_over)), passed_over, votes)
+        if member := _pick(image, found, filters, choice):
+            # The parts' best regions may be different people's, so the fullest grouping counts.
+            groups = filter(None, map(_group_of, found.regions))
+            picked.append((member, max(groups, key=lambda g: (parts[g], g), default=None)))
+    choice.chosen.extend(_with_parts_joined(picked, choice.passed_over))
+    return choice
+
+
+def _pick(
+    image: ImageResult, found: DrawnObject, filters: Filters, choice: Choice
+) -> Candidate | None:
+    """The region for one object, if it stands. The others and the vote are entered in `choice`."""
+    pairs = [(candidate(image, result), result.best) for result in found.regions]
+    voting = filters.vote and not any(result.region.accepted for result in found.regions)
+    if voting and found.outvoted:
+        choice.passed_over.extend((member, _OUTVOTED) for member, _ in pairs)
+        choice.votes["object"] += 1
+        return None
+    if len(pairs) == 1:
+        return pairs[0][0]
+    winners = _commonest_labels(found) if voting else []
+    losers = {member.label for member, _ in pairs} - {*winners} if winners else set()
+    if len(winners) > 1 or losers:
+        choice.votes["tie" if len(winners) > 1 else "class"] += 1
+    first, *others = [m for m, _ in sorted(pairs, key=partial(_merit, winners), reverse=True)]
+    choice.passed_over.extend(
+        (other, _OTHER_CLASS if other.label in losers else _OTHER_REGION) for other in others
+    )
+    if first.label in losers:
+        first = replace(first, region=replace(first.region, label=winners[0]))
+    return _fused(first, others) if filters.choose == "consensus" else first
+
+
+def _group_of(result: RegionResult) -> _Group | None:
+    return (result.annotation.annotator, result.region.group) if result.region.group else None
 
 
 def _is_duplicate(result: RegionResult) -> bool:
@@ -141,14 +159,14 @@ def _fused(best: Candidate, others: Sequence[Candidate]) -> Candidate:
 
 
 def _with_parts_joined(
-    chosen: Sequence[Candidate], passed_over: list[tuple[Candidate, str]]
+    chosen: Sequence[tuple[Candidate, _Group | None]], passed_over: list[tuple[Candidate, str]]
 ) -> Iterator[Candidate]:
     """Grouped polygons as one region, under the scores of its worst part."""
     groups: dict[object, list[tuple[Candidate, Polygon]]] = defaultdict(list)
-    for member in chosen:
-        name, shape = member.region.group, member.region.shape
+    for member, name in chosen:
+        shape = member.region.shape
         if name and isinstance(shape, Polygon):
-            groups[name, member.label, member.annotator].append((member, shape))
+            groups[name, member.label].append((member, shape))
         else:
             yield member
     for group in groups.values():

@@ -16,7 +16,7 @@ from annograde.core import Dataset, ImageResult, Progress, counted
 from .filters import Filters
 from .images import ImageFacts, examine
 from .naming import file_names
-from .selection import Verdict, leave_out_undrawn, select
+from .selection import Verdict, select
 from .splitting import assign_splits, count_leaks, existing_splits, is_divided
 from .threads import in_threads
 
@@ -61,8 +61,6 @@ def make_plan(
     facts = [known or _NO_IMAGE for _, known in examined]
     region_filters = replace(filters, labels=None) if name == KEYWORDS else filters
     verdicts = select([image for image, _ in examined], region_filters, form)
-    if name not in (KEYWORDS, REJECTS):
-        leave_out_undrawn(verdicts)
     for verdict in verdicts:
         _adjust(verdict, name)
     splits = _splits(images, name, shares, seed)
@@ -89,7 +87,9 @@ def make_plan(
 
 
 def _adjust(verdict: Verdict, name: str) -> None:
-    """A keyword table needs keywords, and Label Studio is sent what the others leave out."""
+    """Each format needs its kind of work, and Label Studio is sent what the others leave out."""
+    if name not in (KEYWORDS, REJECTS) and not verdict.drawn:
+        verdict.left_out = verdict.left_out or "has keywords, but nobody was asked to draw"
     if name == KEYWORDS and not verdict.image.consensus:
         verdict.left_out = verdict.left_out or "no keywords"
     if name == REJECTS:
@@ -151,7 +151,8 @@ def _notes(
     elif emptied := set(splits) - {sample.split for sample in samples} - {None}:
         yield f"no image is left in: {', '.join(sorted(map(str, emptied)))}"
     if name.startswith("yolo") and "val" not in splits:
-        yield "data.yaml has no val split, which training needs; --split 80/20 makes one"
+        remedy = "give the source one" if is_divided(dataset.images) else "--split 80/20 makes one"
+        yield f"data.yaml has no val split, which training needs; {remedy}"
     alone = sum("agreement" not in sample.image.fields for sample in samples)
     if filters.min_agreement is not None and alone:
         yield f"--min-agreement lets {counted(alone, 'image')} pass that had only one annotator"

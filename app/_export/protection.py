@@ -6,7 +6,7 @@ from pathlib import Path
 
 from annograde._outputs.guard import identity
 from annograde.connectors import folded
-from annograde.core import Dataset, InputError, LocalImage, counted
+from annograde.core import Dataset, InputError, LocalImage, Problem, counted
 
 from .folder import ExportFolder
 from .plan import REJECTS, Plan
@@ -43,20 +43,20 @@ def protect_source(folder: ExportFolder, dataset: Dataset, named: Sequence[Path]
         )
 
 
-def protect_earlier(folder: ExportFolder, plan: Plan) -> None:
-    """Refuse to replace an export with nothing, or while many of its images cannot be read."""
-    unreadable = [
-        verdict.image
+def protect_earlier(folder: ExportFolder, dataset: Dataset, plan: Plan) -> None:
+    """Refuse to replace an export with nothing, or while much of its source cannot be read."""
+    causes = {
+        verdict.image.record.name: Problem(verdict.image.record.name, failure)
         for verdict in plan.verdicts
-        if verdict.image.failure and verdict.image.record.name in folder.images
-    ]
+        if (failure := verdict.image.failure)
+    }
+    if dataset.problems:
+        unread = folder.images - {record.name for record in dataset.images}
+        causes |= dict.fromkeys(unread, dataset.problems[0])
+    lost = [cause for name, cause in causes.items() if name in folder.images]
     empty = not plan.chosen.samples
-    if unreadable and (empty or len(unreadable) > max(1, _FEW_UNREADABLE * len(folder.images))):
-        first = unreadable[0]
-        why = (
-            f"{counted(len(unreadable), 'image')} of it cannot be read from the source now "
-            f"({first.record.name}: {first.failure})"
-        )
+    if lost and (empty or len(lost) > max(1, _FEW_UNREADABLE * len(folder.images))):
+        why = f"{counted(len(lost), 'image')} of it cannot be read from the source now ({lost[0]})"
     elif folder.images and empty and plan.format != REJECTS:
         why = "no image is left to write"
     else:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from annograde.agreement import Assignments, drawers_questions, drawing_annotators
+from annograde.agreement import Assignments
 from annograde.connectors import ExportFormat
 from annograde.core import ImageResult, Invalid, Region
 
@@ -22,6 +22,7 @@ class Verdict:
     good enough. `passed_over` are regions that no filter is to blame for, and `unwritable` those
     that the format cannot hold. With `left_out`, the image is not written, and `rejected` tells
     whether that is for the state of its labels. No limit applies to an image that stays `whole`.
+    Unless it was `drawn` on, or looked at for that, it is not known to be empty.
     """
 
     image: ImageResult
@@ -32,6 +33,7 @@ class Verdict:
     left_out: str | None = None
     rejected: bool = False
     whole: bool = False
+    drawn: bool = True
     votes: Counter[Vote] = field(default_factory=Counter)
 
     def regions(self, drop: str) -> tuple[Region, ...]:
@@ -65,6 +67,7 @@ def select(images: Sequence[ImageResult], filters: Filters, form: ExportFormat) 
     for verdict, (image, set_aside) in zip(verdicts, running, strict=True):
         chosen, passed_over, verdict.votes = choose(image, assignments, filters)
         verdict.passed_over = set_aside + passed_over
+        verdict.drawn = bool(assignments.drawing(image.record))
         _sort_out(verdict, chosen, filters, form, labelled=labelled)
     usable = [verdict for verdict in verdicts if not verdict.left_out]
     if filters.keep_top is not None:
@@ -104,14 +107,6 @@ def _sort_out(
         verdict.left_out = "image unreadable"
     elif verdict.unwritable and not (verdict.objects or verdict.whole):
         verdict.left_out = "the format can hold none of its regions"
-
-
-def leave_out_undrawn(verdicts: Sequence[Verdict]) -> None:
-    """Keywords show that an image has no objects only if those who drew gave such keywords too."""
-    questions = drawers_questions(verdict.image.record for verdict in verdicts)
-    for verdict in verdicts:
-        if not drawing_annotators(verdict.image.record, questions):
-            verdict.left_out = verdict.left_out or "has keywords, but nobody was asked to draw"
 
 
 def _unwritable(region: Region, form: ExportFormat) -> str | None:

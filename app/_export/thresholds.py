@@ -24,14 +24,17 @@ def kept_by_threshold(images: Sequence[ImageResult], thresholds: Sequence[float]
     """The counts for each `--min-quality`. `objects` is how many there are in all."""
     verdicts = select(images, Filters(min_quality=0.0, drop="region"), EXPORT_FORMATS["coco"])
     objects = sum(len(verdict.objects) + len(verdict.unwritable) for verdict in verdicts)
-    usable = [(v, [m.quality or 0.0 for _, m in judged(v)]) for v in verdicts if not v.left_out]
+    usable = [
+        (verdict, [member.quality or 0.0 for _, member in judged(verdict)])
+        for verdict in verdicts
+        if verdict.drawn and not verdict.left_out
+    ]
     rows = []
     for least in thresholds:
-        counts = [
-            (len(verdict.objects), len(verdict.faults) + sum(q < least for q in qualities))
-            for verdict, qualities in usable
+        passing = [
+            (v, len(v.objects) - len(v.faults) - sum(quality < least for quality in qualities))
+            for v, qualities in usable
         ]
-        whole = [count for count, rejected in counts if not rejected]
-        alone = sum(count - rejected for count, rejected in counts)
-        rows.append(Kept(least, len(whole), sum(whole), alone, objects))
+        kept = [count for v, count in passing if v.whole or count == len(v.objects)]
+        rows.append(Kept(least, len(kept), sum(kept), sum(count for _, count in passing), objects))
     return rows

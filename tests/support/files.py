@@ -87,7 +87,7 @@ def listing(folder):
 def with_qualities(folder, images):
     """A `ScoreResult` for `write_coco`'s arguments, in which the key `q` is a region's quality.
 
-    The keys `accepted`, `hidden` and `layer` set those attributes. Category 2 is "ring".
+    The keys `accepted`, `hidden`, `layer` and `group` set those attributes. Category 2 is "ring".
     """
     path = write_coco(folder, images)
     document = json.loads(path.read_text())
@@ -97,7 +97,7 @@ def with_qualities(folder, images):
 
     def chosen(scored):
         keys = scored.region.attributes
-        marks = {name: keys[name] for name in ("accepted", "hidden", "layer") if name in keys}
+        marks = {n: keys[n] for n in ("accepted", "hidden", "layer", "group") if n in keys}
         quality = {"quality": keys["q"]} if "q" in keys else {}
         return replace(
             scored, region=replace(scored.region, **marks), scores={**scored.scores, **quality}

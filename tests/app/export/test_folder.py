@@ -131,6 +131,17 @@ def test_a_good_export_outlives_a_drive_that_is_not_mounted(source, tmp_path, go
     assert listing(tmp_path / "out") == before
 
 
+def test_a_good_export_outlives_an_annotation_file_that_is_damaged(tmp_path):
+    images = {"1.png": 1, "2.png": 2, "3.png": 3}
+    root = tree(
+        tmp_path / "in", {"a.json": coco("1.png"), "b.json": coco("2.png", "3.png")} | images
+    )
+    export(root, tmp_path / "out")
+    (root / "b.json").write_bytes((root / "b.json").read_bytes()[:-9])
+    with pytest.raises(annograde.InputError, match=r"export is kept, as 2 images .*b\.json"):
+        export(root, tmp_path / "out")
+
+
 def test_one_deleted_image_does_not_stop_the_next_export(source, tmp_path):
     export(source, tmp_path / "out")
     (source.parent / "images/a.png").unlink()

@@ -6,8 +6,9 @@ import pytest
 from PIL import Image
 
 import annograde
+from annograde._export.thresholds import kept_by_threshold
 from annograde.core import iou
-from support.files import coco, pull, regions_of, tree, with_qualities, written_ids
+from support.files import BOX, coco, pull, regions_of, tree, with_qualities, written_ids
 from support.scenes import OBJECT, outline, write_coco
 
 RING = {"category_id": 2}
@@ -190,6 +191,15 @@ def test_an_image_that_only_has_keywords_is_not_taken_for_empty(tmp_path, out):
     assert written_ids(out) == {"1.png": [1]}
 
 
+def test_a_chosen_annotator_who_only_gave_keywords_does_not_empty_an_image(tmp_path, out):
+    drawn = [BOX | {"annotator": "bob"}, BOX | {"annotator": "ann", "image_id": 2}]
+    files = {"a.json": coco("1.png", "2.png", annotations=drawn), "1.png": 1, "2.png": 2}
+    tree(tmp_path, files | {"a.csv": "image,annotator,keyword\n1.png,cy,day"})
+    source = [tmp_path / "a.json", tmp_path / "a.csv"]
+    annograde.export(source, format="coco", out=out, annotators="ann,cy", workers=0)
+    assert written_ids(out) == {"2.png": [2]}
+
+
 def test_one_annotators_keywords_have_no_confidence_and_no_quality(tmp_path, out):
     table = tree(tmp_path, {"a.csv": "image,keyword\n1.png,day\n2.png,night"}) / "a.csv"
     annograde.export(table, format="keywords", out=out)
@@ -288,6 +298,12 @@ def test_a_sources_val_and_test_stay_whole_unless_asked(divided, out, limit):
     assert leak == "train has a copy of 6 images of the source's val or test"
     result = annograde.export(divided, format="yolo", out=out, filter_held_out=True, **limit)
     assert result.splits == {"test": 1, "train": 1, "val": 1}
+
+
+def test_the_reports_thresholds_count_as_the_export_does(divided):
+    (kept,) = kept_by_threshold(divided.images, [0.5])
+    result = annograde.export(divided, format="coco", dry_run=True, min_quality=0.5)
+    assert (kept.images, kept.regions) == (result.images_kept, result.regions_kept)
 
 
 def test_the_rejects_of_every_split_are_sent_back(divided, out):

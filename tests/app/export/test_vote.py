@@ -73,3 +73,13 @@ def test_a_tie_is_counted(export):
 def test_work_divided_by_class_loses_nothing(export):
     result, written = export([box("ann", 10), box("bob", 11), box("cy", 10), box("di", 90, **RING)])
     assert (written, result.objects_outvoted) == ([("disc", 10), ("ring", 90)], 0)
+
+
+def test_an_object_in_parts_stays_one_whoever_drew_each_part_best(tmp_path):
+    def part(name, x, q):
+        ring = [x, 10, x + 30, 10, x + 30, 40, x, 40]
+        return {"segmentation": [ring], "annotator": name, "q": q, "group": name}
+
+    drawn = [part("ann", 10, 0.9), part("ann", 60, 0.5), part("bob", 11, 0.5), part("bob", 61, 0.9)]
+    scores = with_qualities(tmp_path, {"a.png": drawn})
+    assert annograde.export(scores, format="coco", dry_run=True).regions_kept == 1
