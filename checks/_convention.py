@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from annograde.core import Box, Finding, Place
+from annograde.core import Finding, Place
 from annograde.scorers import FIT, shortfall
 
-from ._baselines import baselines
+from ._baselines import COMMON_CLASS, baselines
 from ._evidence import Evidence
 
 _LEAST_SHARE = 1 / 3
@@ -26,12 +26,12 @@ def convention(evidence: Evidence) -> Iterator[Finding]:
     for place, result in evidence.regions():
         shape, label = result.region.scorable, result.region.label
         alone = FIT in result.scores and "peer" not in result.scores
-        if shape and alone and (isinstance(shape, Box), label) in usual.of_class:
+        if shape and alone and usual.judges(shape):
             sizes[label] += 1
             if (short := shortfall(result.scores[FIT], shape)) > 0:
                 low[label].append((short, place))
     for label, members in low.items():
-        if (share := len(members) / sizes[label]) >= _LEAST_SHARE:
+        if sizes[label] >= COMMON_CLASS and (share := len(members) / sizes[label]) >= _LEAST_SHARE:
             places = tuple(place for _, place in sorted(members))
             detail = f"{len(places):,} of {sizes[label]:,} score low, {_typical(evidence, places)}"
             yield Finding("convention", min(share, _SUREST), detail, label=label, covers=places)

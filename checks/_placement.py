@@ -12,15 +12,17 @@ from ._evidence import Evidence
 _POOR_LOG_ODDS = math.log(POOR_FROM / (1 - POOR_FROM))
 # Above the limit of `good`, errors soon become rare.
 _STEEPER_WHEN_GOOD = 4.0
-_UNUSUAL_DEVIATIONS = 2.0
-_LOG_ODDS_PER_DEVIATION = 1.0
+_UNUSUAL_DEVIATIONS = 2.3
+_LOG_ODDS_PER_DEVIATION = 0.7
+_WEIGHT_OF_PROPORTIONS = 0.5
 
 
 def placement(evidence: Evidence) -> Iterator[Finding]:
     """Judge each quality by the fixed limits and, where no peer drew the object, by its like.
 
     The pixels alone mislead on hard objects, and where a class is drawn with a margin. So such a
-    region is flagged only if it is also unusually low for its class and size.
+    region is flagged only if it is also unusually low for its class and size. Proportions that are
+    odd for its class count against it.
     """
     usual = evidence.learned(baselines)
     for position, image in enumerate(evidence.images):
@@ -41,6 +43,8 @@ def placement(evidence: Evidence) -> Iterator[Finding]:
 def _log_odds(result: RegionResult, shape: Area, quality: float, usual: Baselines) -> float:
     short = shortfall(quality, shape)
     fixed = short * _POOR_LOG_ODDS * (1 if short > 0 else _STEEPER_WHEN_GOOD)
-    if "peer" in result.scores or (under := usual.deviations_under(result, shape)) is None:
+    if "peer" in result.scores or not usual.judges(shape):
         return fixed
+    under = usual.deviations_under(result, shape)
+    under += _WEIGHT_OF_PROPORTIONS * usual.oddness(result, shape)
     return min(fixed, (under - _UNUSUAL_DEVIATIONS) * _LOG_ODDS_PER_DEVIATION)
