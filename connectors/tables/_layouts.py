@@ -17,10 +17,11 @@ from ._rows import column_key
 DEFAULT_QUESTION = "keyword"
 """The question of a table that names none."""
 
-_BOOKKEEPING = re.compile(
-    r"consensus|majority|agree|^final|^unnamed|(width|height|count|date|timestamp)$|"
-    r"^((region|annotation|label|assignment|box|object|row)?id|index|notes?|comments?|split|fold|"
-    rf"(created|updated)(at)?|{'|'.join((*GOLD, *CONFIDENCE))})$"
+_NO_CLASS = re.compile(rf"consensus|majority|agree|^final|^unnamed|^(fold|split|{'|'.join(GOLD)})$")
+_NO_ANNOTATOR = re.compile(
+    rf"{_NO_CLASS.pattern}|(width|height|count|date|timestamp)$|"
+    r"^((region|annotation|label|assignment|box|object|row)?id|index|notes?|comments?|"
+    rf"(created|updated)(at)?|{'|'.join(CONFIDENCE)})$"
 )
 
 
@@ -54,7 +55,7 @@ def _recognised(
 ) -> tuple[list[AnswerColumn], str]:
     """The answers, and the option by which others could be named."""
     headers = _keyword_headers(columns, options)
-    ticks = [header for header in tick_headers(columns) if not _is_bookkeeping(header)]
+    ticks = [h for h in tick_headers(columns) if not _NO_CLASS.search(column_key(h))]
     # With one row an image, a column of ticks that is called "worker" is a class.
     nobody = columns.find(ANNOTATOR) in ticks and len(set(images)) == len(images) and not headers
     annotators = None if nobody else take_annotators(columns, options.annotator_column)
@@ -75,7 +76,7 @@ def _recognised(
 
 
 def _is_bookkeeping(header: str) -> bool:
-    return _BOOKKEEPING.search(column_key(header)) is not None
+    return _NO_ANNOTATOR.search(column_key(header)) is not None
 
 
 def _keyword_headers(columns: Columns, options: ReadOptions) -> list[str]:

@@ -1,6 +1,9 @@
 import json
+from contextlib import suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image
 
 from annograde.connectors import open_source, read_detections
@@ -141,3 +144,24 @@ def test_ids_that_each_split_repeats_need_the_split(tmp_path):
         read_detections(written(tmp_path / "r.json", entries), dataset)
     train, val = read_detections(written(tmp_path / "r_val.json", entries), dataset).regions
     assert (train, len(val)) == (None, 1)
+
+
+@pytest.fixture(scope="module", params=["coco", "yolo"])
+def dataset(request, tmp_path_factory):
+    return labels(tmp_path_factory.mktemp("data"), request.param)
+
+
+odd = st.sampled_from(
+    [None, 0, 3, 5, 12, "b", "²", 1e400, [], {}, DOG, [DOG * 2], {"size": [1, 2], "counts": "x"}]
+)
+keys = st.sampled_from([*result(0, 0, 0), "segmentation", "file_name", "category_name"])
+
+
+@settings(derandomize=True, deadline=None)
+@given(changes=st.lists(st.dictionaries(keys, odd, max_size=3), max_size=4))
+def test_any_results_are_read_or_refused(tmp_path_factory, dataset, changes):
+    entries = [result(12, 1, DOG) | change for change in changes]
+    with suppress(InputError):
+        path = written(tmp_path_factory.getbasetemp() / "r.json", entries)
+        found = [r for own in read_detections(path, dataset).regions for r in own or ()]
+        assert all(r.scorable and r.label in (None, "dog", "cat") for r in found)

@@ -242,8 +242,8 @@ def test_a_column_for_each_class(read, yes, no):
 
 
 def test_classes_ticked_by_several_annotators(read):
-    dataset = read("image,rater,cat,dog\na,ann,1,1\na,bob,0,1\na,cy,,\n")
-    assert answers(dataset) == {("a", "ann"): {"cat", "dog"}, ("a", "bob"): {"dog"}}
+    dataset = read("image,rater,date,fig\na,ann,1,1\na,bob,0,1\na,cy,,\n")
+    assert answers(dataset) == {("a", "ann"): {"date", "fig"}, ("a", "bob"): {"fig"}}
 
 
 def test_ticks_are_annotators_only_on_evidence(read):
