@@ -52,6 +52,8 @@ def supervision_reads(source: str) -> Work:
     if source == "yolo":
         places = ("yolo/images/train", "yolo/labels/train", "yolo/data.yaml")
         return lambda: DetectionDataset.from_yolo(*places)
+    if source == "annotations":
+        return lambda: DetectionDataset.from_pascal_voc("images", source)
     return lambda: DetectionDataset.from_coco("images", source)
 
 
@@ -68,6 +70,8 @@ _JOBS = (
     ("read COCO boxes: supervision", supervision_reads, "boxes.json"),
     ("read YOLO boxes: annograde", we_read, "yolo"),
     ("read YOLO boxes: supervision", supervision_reads, "yolo"),
+    ("read VOC boxes: annograde", we_read, "annotations"),
+    ("read VOC boxes: supervision", supervision_reads, "annotations"),
     ("COCO boxes to YOLO: annograde", we_export, "boxes.json yolo"),
     ("COCO boxes to YOLO: supervision", supervision_exports, "boxes.json"),
     ("COCO polygons to YOLO: annograde", we_export, "annotations.json yolo-seg"),
@@ -115,6 +119,12 @@ def with_boxes(source: Path) -> None:
     source.with_name("boxes.json").write_text(json.dumps(document))
 
 
+def write_voc(folder: Path) -> None:
+    """The boxes as supervision writes Pascal VOC, in `annotations/`."""
+    with contextlib.chdir(folder):
+        supervision_reads("boxes.json")().as_pascal_voc(None, "annotations")  # type: ignore[attr-defined]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("coco", type=Path)
@@ -127,6 +137,7 @@ def main() -> None:
             os.environ["ANNOGRADE_CACHE"] = f"{scratch}/cache"
             source = write_set(folder, chosen, regions // REGIONS_EACH)
             with_boxes(source)
+            write_voc(folder)
             yolo = folder / "yolo"
             # These exports also fill the cache, as `score` would.
             for path in (source, folder / "boxes.json"):

@@ -14,6 +14,7 @@ from .text import Text
 MAX_NESTING = 200
 """Levels of lists and objects in a JSON file. The parser enforces it."""
 
+_JSON_LINES = re.compile(r"\{[^\n]*\}[ \t\r]*\n\s*\{")
 _DECLARATION = re.compile(r"<!(?:ENTITY|ATTLIST)")
 
 
@@ -24,13 +25,16 @@ def problem_of(path: Path, error: InputError) -> Problem:
 
 def parse_json(text: Text) -> Any:
     """A JSON document, or the list of a file's lines where each is one. Raises `InputError`."""
-    first, _, rest = text.content.lstrip().partition("\n")
-    if not first:
-        raise InputError(f"{text.path}: is empty")
-    if not (first.rstrip().endswith("}") and rest.lstrip().startswith("{")):
+    if not _JSON_LINES.match(_filled(text)):
         return _json(text.content, f"{text.path}:")
     lines = enumerate(text.content.split("\n"), 1)
     return [_json(line, f"{text.path}: line {number}") for number, line in lines if line.strip()]
+
+
+def _filled(text: Text) -> str:
+    if not (content := text.content.lstrip()):
+        raise InputError(f"{text.path}: is empty")
+    return content
 
 
 def _json(content: str, where: str) -> Any:
@@ -51,6 +55,6 @@ def parse_xml(text: Text) -> ElementTree.Element:
             f"{text.path}: declares XML entities or defaults, which can expand without limit"
         )
     try:
-        return ElementTree.fromstring(text.content.lstrip())
+        return ElementTree.fromstring(_filled(text))
     except ElementTree.ParseError as error:
         raise InputError(f"{text.path}: is not valid XML: {error}") from error

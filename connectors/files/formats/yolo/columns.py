@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
 Task = Literal["box", "pose", "segment", "obb"]
@@ -17,6 +18,7 @@ FARTHEST = 1.5
 
 _NEARLY_ALL = 0.9
 _MARGIN = 0.05
+_FEW_VERTICES = 6
 # A quadrilateral is a parallelogram if its diagonals nearly halve each other.
 _MOST_SKEW = 0.08
 
@@ -119,7 +121,8 @@ def _pose_in(table: Table) -> tuple[int, int]:
         if not count or not _mostly(_within_box(table, points[..., :2])):
             continue
         flagged = width == 3 and np.isin(points[..., 2], (0, 1, 2)).all()
-        if flagged or np.mean(_around_centre(table, points[..., :2])) >= 0.5:
+        spread = np.mean(_around_centre(table, points[..., :2])) >= 0.5
+        if flagged or (spread and not _are_rings(table)):
             return count, width
     return 0, 0
 
@@ -143,6 +146,15 @@ def _around_centre(table: Table, points: Table) -> NDArray[np.bool_]:
     low, high = placed.min(axis=1), placed.max(axis=1)
     central = np.abs(table[:, :2] - (low + high) / 2) < (high - low) / 4
     return np.asarray((central & (high - low > table[:, 2:4] / 3)).all(axis=1))
+
+
+def _are_rings(table: Table) -> bool:
+    """Many keypoints, joined in their order, cross each other. An outline seldom does."""
+    if table.shape[1] % 2 or table.shape[1] <= 2 * _FEW_VERTICES:
+        return False
+    return bool(
+        shapely.is_simple(shapely.linestrings(table.reshape(len(table), -1, 2))).mean() > 0.5
+    )
 
 
 def _second_vertex_strays(table: Table) -> bool:
