@@ -1,12 +1,10 @@
 """Which careful region each drawn region is an attempt at."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from annograde.agreement import match_regions
-from annograde.connectors import path_steps, without_upload_prefix
+from annograde.connectors import match_images
 from annograde.core import Annotation, ImageRecord, Region
 
 _TRUTH_ID = "truth_id"
@@ -15,17 +13,8 @@ _TRUTH_ID = "truth_id"
 def pair_images(
     records: Sequence[ImageRecord], truths: Sequence[ImageRecord]
 ) -> list[tuple[ImageRecord, ImageRecord]]:
-    """Each record that has a truth, with it: by name, or else by file name where that is unique."""
-    found: dict[int, int] = {}
-    for key in (_whole_name, _file_name, _stem):
-        taken = set(found.values())
-        mine, theirs = _by(key, records), _by(key, truths)
-        for name, positions in mine.items():
-            matches = theirs.get(name, [])
-            one_image = len({records[at].name for at in positions}) == 1
-            if one_image and len(matches) == 1 and matches[0] not in taken:
-                found.update({at: matches[0] for at in positions if at not in found})
-    return [(records[at], truths[found[at]]) for at in sorted(found)]
+    """Each record that has a truth, with it."""
+    return [(records[at], truths[truth]) for at, truth in match_images(records, truths).items()]
 
 
 def pair_regions(record: ImageRecord, careful: Sequence[Region]) -> Iterator[int | None]:
@@ -51,22 +40,3 @@ def _truth_id(region: Region) -> str:
     value = region.attributes.get(_TRUTH_ID)
     # A table that had an empty cell writes its whole numbers as 7.0.
     return "" if value is None else str(value).strip().removesuffix(".0")
-
-
-def _by(key: Callable[[ImageRecord], str], records: Sequence[ImageRecord]) -> dict[str, list[int]]:
-    positions = defaultdict(list)
-    for at, record in enumerate(records):
-        positions[key(record)].append(at)
-    return positions
-
-
-def _whole_name(record: ImageRecord) -> str:
-    return record.name
-
-
-def _file_name(record: ImageRecord) -> str:
-    return without_upload_prefix("".join(path_steps(record.name)[-1:])).casefold()
-
-
-def _stem(record: ImageRecord) -> str:
-    return PurePosixPath(_file_name(record)).stem
