@@ -24,6 +24,6 @@ def final(edge: Sequence[float | None], matting: Sequence[float | None]) -> list
 def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
     if len(values) == 1:
         return np.array([0.5])
-    ordered = np.sort(values)
-    first, after_last = ordered.searchsorted(values), ordered.searchsorted(values, side="right")
-    return np.divide(first + after_last - 1, 2 * (len(values) - 1))
+    from scipy.stats import rankdata  # Slow to import, and `final` is seldom asked for.
+
+    return np.divide(rankdata(values) - 1, len(values) - 1)

@@ -1,8 +1,4 @@
-"""How well one ranking follows another.
-
-The correlations take (values, samples) `weights`: how often each value occurs in each sample. So
-one pass gives them for a whole block of bootstrap samples.
-"""
+"""How well one ranking follows another."""
 
 import math
 from typing import NamedTuple
@@ -10,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy import stats
 
 Values = NDArray[np.float64]
 
 _RESAMPLES = 1000
-_BLOCK_WEIGHTS = 200_000
+# Each takes ten times as long as one of rho.
+_RESAMPLES_OF_TAU = 200
 _FEWEST_OBJECTS = 5
 _FEWEST_IN_OBJECT = 3
 
@@ -33,25 +31,39 @@ def rank_correlations(x: Values, y: Values, objects: ArrayLike) -> tuple[Estimat
     Outlines of one object are not independent, so whole objects are resampled. Fewer than five
     give no interval.
     """
-    ranks = _dense(x), _dense(y)
+    if not (np.ptp(x) and np.ptp(y)):
+        return Estimate(math.nan), Estimate(math.nan)
+    rho, tau = float(stats.spearmanr(x, y).statistic), _tau(x, y)
     owner = _dense(objects)
-    count = int(owner.max()) + 1
-    rho, tau = _correlations(*ranks, np.ones((len(x), 1)))[:, 0].tolist()
-    if count < _FEWEST_OBJECTS or math.isnan(rho):
+    if (count := int(owner.max()) + 1) < _FEWEST_OBJECTS:
         return Estimate(rho), Estimate(tau)
     random = np.random.default_rng(0)
-    block = min(max(_BLOCK_WEIGHTS // len(x), 8), _RESAMPLES)
-    samples = []
-    for start in range(0, _RESAMPLES, block):
-        drawn = random.integers(count, size=(min(block, _RESAMPLES - start), count))
-        times = np.column_stack([np.bincount(row, minlength=count) for row in drawn])
-        samples.append(_correlations(*ranks, times[owner].astype(float)))
-    low, high = np.nanpercentile(np.hstack(samples), [2.5, 97.5], axis=1).tolist()
+    ranks = _dense(x), _dense(y)
+    rhos, taus = [], []
+    for number in range(_RESAMPLES):
+        times = np.bincount(random.integers(count, size=count), minlength=count)[owner]
+        first, second = (_mean_ranks(dense, times).repeat(times) for dense in ranks)
+        if first.any() and second.any():
+            rhos.append(first @ second / math.sqrt((first @ first) * (second @ second)))
+            if number < _RESAMPLES_OF_TAU:
+                taus.append(_tau(first, second))
+    return _with_interval(rho, rhos), _with_interval(tau, taus)
+
+
+def _mean_ranks(dense: NDArray[np.intp], times: NDArray[np.intp]) -> Values:
+    """Each value's rank about the middle, in a sample that holds it so many `times`."""
+    ties = np.bincount(dense, times)
+    return np.asarray((ties.cumsum() - (ties + times.sum()) / 2)[dense])
+
+
+def _tau(x: Values, y: Values) -> float:
+    return float(stats.kendalltau(x, y, method="asymptotic" if len(x) > 2 else "exact").statistic)
+
+
+def _with_interval(value: float, resampled: list[float]) -> Estimate:
+    low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
     # Resampling adds ties, which can carry the whole interval past a nearly perfect correlation.
-    return (
-        Estimate(rho, min(low[0], rho), max(high[0], rho)),
-        Estimate(tau, min(low[1], tau), max(high[1], tau)),
-    )
+    return Estimate(value, min(low, value), max(high, value))
 
 
 def spearman_within(x: Values, y: Values, objects: ArrayLike) -> float:
@@ -86,42 +98,3 @@ def worst_found(x: Values, y: Values, count: int) -> float:
 def _dense(values: ArrayLike) -> NDArray[np.intp]:
     """Each value's place among the distinct values, from 0."""
     return np.unique(values, return_inverse=True)[1]
-
-
-def _correlations(x: NDArray[np.intp], y: NDArray[np.intp], weights: Values) -> Values:
-    """A row of rho and a row of tau, from dense ranks."""
-    total = weights.sum(axis=0)
-    ties_x, ties_y = _weight_of_each(x, weights), _weight_of_each(y, weights)
-    a, b = (ties.cumsum(axis=0) - (ties + total) / 2 for ties in (ties_x, ties_y))
-    covariance = (weights * a[x] * b[y]).sum(axis=0)
-    variances = (ties_x * a * a).sum(axis=0) * (ties_y * b * b).sum(axis=0)
-
-    # Pairs are counted in both orders.
-    both = _dense(x * len(y) + y)
-    untied_x, untied_y, untied_either = (
-        total**2 - (ties**2).sum(axis=0)
-        for ties in (ties_x, ties_y, _weight_of_each(both, weights))
-    )
-    order = np.argsort(both)
-    balance = untied_x + untied_y - untied_either - 4 * _inversions(y[order], weights[order])
-    with np.errstate(invalid="ignore"):
-        return np.array([covariance / np.sqrt(variances), balance / np.sqrt(untied_x * untied_y)])
-
-
-def _weight_of_each(ranks: NDArray[np.intp], weights: Values) -> Values:
-    order = np.argsort(ranks)
-    return np.add.reduceat(weights[order], np.flatnonzero(np.diff(ranks[order], prepend=-1)))
-
-
-def _inversions(ranks: NDArray[np.intp], weights: Values) -> Values:
-    """The weight of pairs in falling order, each found at the top bit where its ranks differ."""
-    found = np.zeros(weights.shape[1])
-    for bit in range(int(ranks.max()).bit_length()):
-        order = np.argsort(ranks >> (bit + 1), kind="stable")
-        prefix, is_high = np.divmod(ranks[order] >> bit, 2)
-        high, low = np.flatnonzero(is_high), np.flatnonzero(is_high == 0)
-        so_far = np.zeros((len(high) + 1, weights.shape[1]))
-        np.cumsum(weights[order[high]], axis=0, out=so_far[1:])
-        first, last = prefix[high].searchsorted(prefix[low]), high.searchsorted(low)
-        found += np.einsum("ij,ij->j", weights[order[low]], so_far[last] - so_far[first])
-    return found

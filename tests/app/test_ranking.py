@@ -28,8 +28,9 @@ def test_intervals_are_those_of_resampling_objects_one_by_one():
     members = np.arange(36).reshape(12, 3)
     draws = [members[row].ravel() for row in np.random.default_rng(0).integers(12, size=(1000, 12))]
     estimates = rank_correlations(x, y, np.arange(36) // 3)
-    for estimate, statistic in zip(estimates, (stats.spearmanr, stats.kendalltau), strict=True):
-        plain = np.percentile([statistic(x[at], y[at]).statistic for at in draws], [2.5, 97.5])
+    methods = ((stats.spearmanr, draws), (stats.kendalltau, draws[:200]))
+    for estimate, (statistic, own) in zip(estimates, methods, strict=True):
+        plain = np.percentile([statistic(x[at], y[at]).statistic for at in own], [2.5, 97.5])
         assert estimate[1:] == pytest.approx(plain)
 
 

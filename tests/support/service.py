@@ -1,14 +1,17 @@
 """Running `annograde serve` as a user does."""
 
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
 
+import annograde
 from support.command import ANNOGRADE
-from support.processes import free_port, running, wait_for
+from support.processes import free_port, listening, running, wait_for
 
 _CLIENT = httpx.Client(headers={"Connection": "close"}, timeout=60)
 
@@ -43,3 +46,20 @@ def service(folder, *arguments, webhook=False, caught_up=True):
         started = Service(url, process, log)
         wait_for(started.is_idle if caught_up else started.health, what="the service")
         yield started
+
+
+@contextmanager
+def in_thread(address, webhook=False, **options):
+    """The service in this process, where its intervals can be changed. Gives its health."""
+    stop, port = threading.Event(), free_port()
+    url = f"http://127.0.0.1:{port}"
+    options |= {"port": port, "stop": stop, "workers": 0, "public_url": url if webhook else None}
+    with ThreadPoolExecutor(1) as pool:
+        served = pool.submit(annograde.serve, address, **options)
+        try:
+            wait_for(lambda: served.done() or listening(port))
+            wait_for(lambda: httpx.get(f"{url}/health").json()["projects"][0]["caught_up"])
+            yield lambda: httpx.get(f"{url}/health")
+        finally:
+            stop.set()
+            served.result()

@@ -2,10 +2,8 @@
 
 import json
 import signal
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import httpx
 import pytest
@@ -14,9 +12,9 @@ import annograde
 from annograde._service import follower as following
 from annograde.connectors.label_studio import SECRET_HEADER, _http, task_id
 from support.label_studio import ASTRAY, GOOD, TOKEN, choices, ours, png, region
-from support.processes import free_port, listening, wait_for
+from support.processes import wait_for
 from support.scenes import outline
-from support.service import service
+from support.service import in_thread, service
 from support.web import proxy, site
 
 
@@ -27,23 +25,6 @@ def until(project, task, condition):
 
 def flagged(count):
     return lambda fields: fields.get("ag_flagged") == count
-
-
-@contextmanager
-def in_thread(address, webhook=False, **options):
-    """The service in this process, where its intervals can be changed. Gives its health."""
-    stop, port = threading.Event(), free_port()
-    url = f"http://127.0.0.1:{port}"
-    options |= {"port": port, "stop": stop, "workers": 0, "public_url": url if webhook else None}
-    with ThreadPoolExecutor(1) as pool:
-        served = pool.submit(annograde.serve, address, **options)
-        try:
-            wait_for(lambda: served.done() or listening(port))
-            wait_for(lambda: httpx.get(f"{url}/health").json()["projects"][0]["caught_up"])
-            yield lambda: httpx.get(f"{url}/health")
-        finally:
-            stop.set()
-            served.result()
 
 
 @pytest.fixture
