@@ -54,6 +54,8 @@ def region_table(
         ((*_place(image, result), image.record.split) for image, result in regions),
         {**dict.fromkeys((*_BOX, "area"), "Float64"), "split": "string"},
     )
+    if any(result.region.confidence is not None for _, result in regions):
+        places["model_confidence"] = pd.array([r.region.confidence for _, r in regions], "Float64")
     # A user's scorer keeps its column, even if it is named `area`.
     return table.join(places.drop(columns=list(measured), errors="ignore"))
 
