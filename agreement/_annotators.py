@@ -33,7 +33,7 @@ class _Drawings:
 
 
 def annotator_table(
-    results: Sequence[ImageResult], keywords: pd.DataFrame | None = None
+    results: Sequence[ImageResult], assignments: Assignments, keywords: pd.DataFrame | None = None
 ) -> pd.DataFrame:
     """A row for each annotator, worst first, joined to `KeywordStudy.annotators` if given.
 
@@ -43,7 +43,6 @@ def annotator_table(
     images = Counter(work.annotator for result in results for work in result.record.annotations)
     times: defaultdict[str, list[float]] = defaultdict(list)
     drawings: defaultdict[str, _Drawings] = defaultdict(_Drawings)
-    assignments = Assignments(results)
     for position, result in enumerate(results):
         for work in result.record.annotations:
             if work.seconds is not None:

@@ -96,7 +96,10 @@ class Assignments:
         return [DrawnObject(found, self._absent(found, everyone)) for found in self._parted(result)]
 
     def _absent(self, regions: Sequence[RegionResult], everyone: Sequence[str]) -> list[str]:
-        kind, drew = _commonest_class(regions), _annotators(regions)
+        drew = _annotators(regions)
+        if drew.issuperset(everyone):
+            return []
+        kind = _commonest_class(regions)
         absent = [n for n in everyone if n not in drew and self._habits[n].was_to_draw(kind)]
         if len(absent) <= len(drew):
             return absent
@@ -105,6 +108,9 @@ class Assignments:
     def _parted(self, result: ImageResult) -> Iterator[list[RegionResult]]:
         """The matched regions, with a rider that one person drew parted from another's horse."""
         for matched in _matched(result):
+            if len({region.region.label for region in matched}) == 1:
+                yield matched
+                continue
             parts: list[list[RegionResult]] = []
             for region in matched:
                 alike = (part for part in parts if not self._different_jobs(part[0], region))

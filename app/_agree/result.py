@@ -69,7 +69,7 @@ class AgreeResult:
     @cached_property
     def annotators(self) -> pd.DataFrame:
         """A row for each annotator, worst first."""
-        return annotator_table(self._compared, self._study.annotators)
+        return annotator_table(self._compared, self._assignments, self._study.annotators)
 
     @property
     def per_image(self) -> pd.DataFrame:
@@ -119,7 +119,6 @@ class AgreeResult:
     @cached_property
     def disputes(self) -> pd.DataFrame:
         """A row for each object that somebody missed, drew against the rest, or labelled apart."""
-        assignments = Assignments(self._compared)
         rows = [
             {
                 "image": result.record.name,
@@ -130,7 +129,7 @@ class AgreeResult:
                 "detail": dispute.detail,
             }
             for result in self._compared
-            for dispute in find_disputes(result, assignments)
+            for dispute in find_disputes(result, self._assignments)
             if not dispute.region.region.hidden
         ]
         return rows_as_table(rows, ("image", "kind", "annotator", "region_id", "label", "detail"))
@@ -177,6 +176,10 @@ class AgreeResult:
         from .summary import summarised
 
         return summarised(self)
+
+    @cached_property
+    def _assignments(self) -> Assignments:
+        return Assignments(self._compared)
 
     @cached_property
     def _grouped(self) -> tuple[pd.DataFrame, list[dict[str, Any]]]:

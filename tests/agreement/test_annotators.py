@@ -1,10 +1,14 @@
 import pytest
 
-from annograde.agreement import annotator_table
+from annograde.agreement import Assignments, annotator_table
 from annograde.core import Annotation, Box, ImageRecord, ImageResult, Region, RegionResult
 from support.keywords import column
 
 SHOWN = Region("r", Box(0, 0, 9, 9))
+
+
+def table_of(results):
+    return annotator_table(results, Assignments(results))
 
 
 def scored(annotator, *qualities, seconds=None, region=SHOWN):
@@ -18,7 +22,7 @@ def scored(annotator, *qualities, seconds=None, region=SHOWN):
 
 def test_volume_quality_flags_and_time():
     ann = [scored("ann", q, seconds=s) for q, s in ((0.6, 10), (0.8, 20), (0.8, 900), (0.6, None))]
-    table = annotator_table([*ann, *(scored("bob", 0.5, 0.7) for _ in range(4))])
+    table = table_of([*ann, *(scored("bob", 0.5, 0.7) for _ in range(4))])
     assert table["annotator"].tolist() == ["bob", "ann"]
     row = table.iloc[1]
     assert row[["images", "regions", "seconds", "flagged_share"]].tolist() == [4, 4, 20, 0.5]
@@ -29,15 +33,15 @@ def test_volume_quality_flags_and_time():
 
 
 def test_one_image_gives_no_interval_however_many_regions():
-    table = annotator_table([scored("ann", *[0.8, 0.9] * 50)])
+    table = table_of([scored("ann", *[0.8, 0.9] * 50)])
     assert column(table, "quality_low", "annotator") == {"ann": None}
 
 
 def test_hidden_regions_are_left_out():
     hidden = Region("r", SHOWN.shape, hidden=True)
-    table = annotator_table([scored("ann", 0.9), scored("ann", 0.1, region=hidden)])
+    table = table_of([scored("ann", 0.9), scored("ann", 0.1, region=hidden)])
     assert table.iloc[0][["regions", "quality"]].tolist() == [1, 0.9]
 
 
 def test_no_results_give_an_empty_table():
-    assert annotator_table([]).empty
+    assert table_of([]).empty
