@@ -171,6 +171,15 @@ def test_labels_that_the_view_hides_are_rejected(dataset, tmp_path, drop, images
     assert dataset.count("gt.polylines") == 5
 
 
+def test_an_export_does_not_replace_the_datasets_own_images(dataset, tmp_path):
+    out = tmp_path / "set"
+    run("export", dataset, {"out": str(out)})
+    dataset.set_values("filepath", [str(out / "images" / name) for name in names(dataset)])
+    with pytest.raises(Exception, match="holds the source"):
+        run("export", dataset, {"out": str(out), "format": "yolo"})
+    assert all(Path(path).exists() for path in dataset.values("filepath"))
+
+
 def test_the_export_form_previews_its_counts_unless_that_takes_long(dataset, tmp_path, monkeypatch):
     from annograde._plugin import export as export_operator
 
