@@ -44,7 +44,7 @@ def rank_correlations(x: Values, y: Values, objects: ArrayLike) -> tuple[Estimat
         times = np.bincount(random.integers(count, size=count), minlength=count)[owner]
         first, second = (_mean_ranks(dense, times).repeat(times) for dense in ranks)
         if first.any() and second.any():
-            rhos.append(first @ second / math.sqrt((first @ first) * (second @ second)))
+            rhos.append(float(first @ second) / math.sqrt((first @ first) * (second @ second)))
             if number < _RESAMPLES_OF_TAU:
                 taus.append(_tau(first, second))
     return _with_interval(rho, rhos), _with_interval(tau, taus)
