@@ -68,10 +68,9 @@ class _Listing:
         """The entry of this name, or the only one that differs by case or an upload prefix."""
         if name in self.names:
             return name
-        plain = without_upload_prefix(spelled_alike(name))
-        found = self._aliases.get(spelled_alike(name)) or [
-            other for other in self._aliases.get(plain, ()) if spelled_alike(other) == plain
-        ]
+        found = self._aliases.get(spelled := spelled_alike(name), [])
+        if not found and (plain := without_upload_prefix(spelled)) != spelled:
+            found = [o for o in self._aliases.get(plain, ()) if spelled_alike(o) == plain]
         return found[0] if len(found) == 1 else None
 
     def image(self, name: str) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from annograde.connectors.common.spelling import with_composed_labels
 from annograde.core import (
     UNNAMED_ANNOTATOR,
     Dataset,
@@ -57,7 +58,8 @@ class FiftyOneSource:
             for field in self._fields
             if field.holds_keywords and (keywords := self._vocabulary(field))
         }
-        return Dataset(images, self._classes(), vocabularies, notes=tuple(notes))
+        dataset = Dataset(images, self._classes(), vocabularies, notes=tuple(notes))
+        return with_composed_labels(dataset)
 
     @database_errors()
     @collector_paused()

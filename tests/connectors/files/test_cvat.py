@@ -98,3 +98,21 @@ def test_skeletons_groups_and_attributes_reach_a_coco_export(tmp_path):
     pose, dog = json.loads((tmp_path / "out/annotations.json").read_text())["annotations"]
     assert pose["keypoints"] == [10, 20, 2, 30, 25, 1, 5, 5, 0]
     assert (len(dog["segmentation"]), dog["breed"]) == (2, "pug")
+
+
+@pytest.mark.parametrize("form", ["coco", "yolo-seg", "masks"])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        BOX.format(' rotation="20"/>'),
+        '<ellipse label="cat" cx="50" cy="25" rx="30" ry="9" rotation="30"/>',
+        '<mask label="cat" rle="3, 40, 7" left="70" top="30" width="10" height="5"/>',
+    ],
+    ids=["rotated box", "ellipse", "mask"],
+)
+def test_an_export_lands_where_the_shape_was_drawn(tmp_path, shape, form):
+    (drawn,) = regions_of(read(tmp_path, shape))
+    annograde.export(tmp_path, format=form, out=tmp_path / "out", workers=0)
+    ((_, written),) = pull(tmp_path / "out").images[0].fitted((100, 50)).regions()
+    frame = Window(0, 0, 100, 50)
+    assert (rasterise(written.shape, frame) == rasterise(drawn.shape, frame)).all()

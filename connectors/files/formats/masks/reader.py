@@ -34,7 +34,8 @@ def read_masks(paths: Sequence[Path], options: ReadOptions) -> Dataset:
     legend_file = paths[0] if paths[0].is_file() else _legend_near(root, tree)
     entries = entries_in(root, tree, options)
     masks = [entry.mask for entry in entries if entry.mask]
-    alone = len(entries) == len(masks) and (legend_file or holds_only_masks(root))
+    folders = {root} if holds_only_masks(root) else {mask.parent for mask in masks}
+    alone = len(entries) == len(masks) and all(map(holds_only_masks, folders))
     if not masks or not (
         options.source_format or alone or 2 * sum(e.paired for e in entries) > len(masks)
     ):

@@ -47,20 +47,23 @@ class _LabelFiles:
 
     lines: dict[Path | None, list[LabelLine]] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    encoding: tuple[str, ...] = ()
     evident: bool = False
     other: bool = False
 
     def add(self, label: Path, *, has_image: bool) -> None:
         """Passes over a text file that has no image and holds no labels, such as a README."""
         try:
-            text = read_text(label).content
+            decoded = read_text(label)
         except InputError as error:
             if has_image or "labels" in label.parts:
                 self.problems.append(problem_of(label, error))
             return
+        text = decoded.content
         like_labels = (self.evident and has_image) or looks_like_labels(text)
         if has_image or like_labels or (not text.strip() and "labels" in label.parts[-3:]):
             self.lines[label] = lines = list(parse_lines(text))
+            self.encoding = self.encoding or decoded.notes
             self.evident |= like_labels
             self.other |= bool(lines) and not like_labels
 
@@ -79,7 +82,7 @@ def read_yolo(paths: Sequence[Path], options: ReadOptions, task: Task | None = N
     used = {line.position for line in lines if line.position is not None}
     named = described.names_for(used)
     names = {number: str(number) for number in used} | named
-    notes = [*described.notes, *_column_notes(columns, lines)]
+    notes = [*described.notes, *labels.encoding, *_column_notes(columns, lines)]
     if named and (unnamed := len(names) - len(named)):
         notes.append(f"{counted(unnamed, 'class number')} had no name, and stand for themselves")
     background = _background(pairs, labels)
@@ -124,7 +127,9 @@ def _label_files(
     for pair in pairs:
         if pair.label:
             labels.add(pair.label, has_image=bool(pair.images))
-    vouched = asked or bool(described.places) or path.is_file()
+    vouched = (
+        asked or path.is_file() or bool(described.places and path.resolve() in described.bases)
+    )
     if labels.evident or (labels.lines and (vouched or not labels.other)):
         return labels
     if labels.problems:
