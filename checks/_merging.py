@@ -52,13 +52,13 @@ def _one_for_each_object(findings: Iterable[Finding]) -> Iterator[Finding]:
 
 
 def _is_accepted(finding: Finding, images: Sequence[ImageResult]) -> bool:
-    """A reviewer who has passed every region of an image has passed the image."""
+    """To pass a region says nothing of what else its image lacks."""
     if finding.image is None:
         return False
-    regions = images[finding.image].regions
-    if finding.region is not None:
-        return regions[finding.region].region.accepted
-    return bool(regions) and all(result.region.accepted for result in regions)
+    image = images[finding.image]
+    if finding.region is None:
+        return image.record.accepted
+    return image.regions[finding.region].region.accepted
 
 
 def _lies_among(finding: Finding, places: set[_Where]) -> bool:

@@ -111,6 +111,7 @@ class ImageRecord:
     `name` is the source's file name, with any folders. Coordinates are pixels of an image of
     `size` (None where the source does not say), or, when `relative`, lie in `RELATIVE_FRAME`.
     `link` is the web address of its task, and `fields` its other data, by which to group images.
+    `accepted` means that a reviewer has passed the image as a whole, as it now is.
     """
 
     name: str
@@ -122,6 +123,7 @@ class ImageRecord:
     link: str | None = None
     fields: Mapping[str, Scalar] = field(default_factory=dict)
     origin: Any = None
+    accepted: bool = False
 
     @property
     def frame(self) -> Size | None:

@@ -80,7 +80,7 @@ def make_plan(
         name,
         filters.drop,
         verdicts,
-        TrainingSet(samples, _classes(dataset, form.first_class), rewritten),
+        TrainingSet(samples, _classes(dataset, form.first_class), rewritten, dataset),
         [facts[at] for at in written],
         tuple(_notes(name, dataset, verdicts, samples, splits, filters, shares)),
     )

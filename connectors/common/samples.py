@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from annograde.core import ImageResult, Region, Size
+from annograde.core import Dataset, ImageResult, Region, Size
 
 from .poses import Pose
 
@@ -34,11 +34,12 @@ class Sample:
 
 @dataclass(frozen=True, slots=True)
 class TrainingSet:
-    """`classes` maps every label of the source to its id. Writers count in `changes`."""
+    """`classes` maps every label of the `source` to its id. Writers count in `changes`."""
 
     samples: Sequence[Sample]
     classes: Mapping[str, int]
     changes: Counter[str] = field(default_factory=Counter)
+    source: Dataset = field(default_factory=lambda: Dataset(()))
 
 
 @dataclass(frozen=True, slots=True)
