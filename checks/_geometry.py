@@ -1,6 +1,6 @@
 """Faults that show in the geometry alone."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -22,13 +22,16 @@ from annograde.core import (
     Window,
     rasterise,
 )
-from annograde.scorers import must_overhang, share_inside
+from annograde.scorers import must_overhang, share_inside, side_of
 
 from ._evidence import Evidence
 from ._repeats import repeated_shapes
 
 # Limits in pixels lie between round numbers, where a trip through percentages cannot tip them.
 _SPECK_PIXELS = 3.3
+_TINY_PIXELS = 8.1
+_TINY_SHARE = 0.05
+_FEWEST_TINY = 5
 _SLIVER_PIXELS = 2.1
 _SLIVER_ELONGATION = 9.9
 _MOST_OUTSIDE = 0.105
@@ -37,6 +40,7 @@ _MOST_MISCOUNTED = 0.1
 _LOOP_GRID = 128
 _SURE = 0.95
 _LIKELY = 0.6
+_UNLIKELY = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +52,12 @@ class Fault:
     kind: Kind = "malformed"
 
 
+_SPECK = Fault("speck", _SURE)
+
+
 def geometry(evidence: Evidence) -> Iterator[Finding]:
     """Unusable shapes, and faults among the scored regions of each annotator and layer."""
+    tiny = evidence.learned(_tiny_classes)
     for position, image in enumerate(evidence.images):
         groups: defaultdict[tuple[str, str | None], dict[int, Region]] = defaultdict(dict)
         for at, result in enumerate(image.regions):
@@ -61,7 +69,23 @@ def geometry(evidence: Evidence) -> Iterator[Finding]:
             faults = find_faults(list(group.values()), image.record.size)
             for at, fault in zip(group, faults, strict=True):
                 if fault:
-                    yield Finding(fault.kind, fault.confidence, fault.reason, position, at)
+                    usual = fault is _SPECK and group[at].label in tiny
+                    confidence = _UNLIKELY if usual else fault.confidence
+                    yield Finding(fault.kind, confidence, fault.reason, position, at)
+
+
+def _tiny_classes(evidence: Evidence) -> set[str | None]:
+    """Those whose objects are often little larger than a speck, as distant birds are."""
+    regions = [result.region for _, result in evidence.regions() if result.scored]
+    sizes = Counter(region.label for region in regions)
+    tiny = Counter(
+        region.label
+        for region in regions
+        if region.scorable and _SPECK_PIXELS < side_of(region.scorable) < _TINY_PIXELS
+    )
+    return {
+        label for label, n in tiny.items() if n >= max(_FEWEST_TINY, _TINY_SHARE * sizes[label])
+    }
 
 
 def find_faults(regions: Sequence[Region], size: Size | None) -> list[Fault | None]:
@@ -92,7 +116,7 @@ def find_faults(regions: Sequence[Region], size: Size | None) -> list[Fault | No
 def _own_fault(shape: Area, size: Size | None) -> Fault | None:
     bounds = shape.bounds
     if max(bounds.width, bounds.height) < _SPECK_PIXELS:
-        return Fault("speck", _SURE)
+        return _SPECK
     outside = 1 - share_inside(shape, size) if size else 0.0
     if outside > _MOSTLY_OUTSIDE:
         return Fault("mostly outside the frame", _LIKELY if must_overhang(shape) else _SURE)

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annograde.checks import Fault, _repeats, find_faults
+from annograde.checks import Fault, _repeats, find_faults, geometry
 from annograde.core import Box, Ellipse, Mask, Point, Polygon, Region, Window, iou, rasterise
+from support.evidence import drawn, evidence_of, image
 from support.scenes import OBJECT, SIZE, outline
 
 DUPLICATE = Fault("duplicate", 0.95, "duplicate")
@@ -119,3 +120,10 @@ def test_a_crowded_image_takes_few_comparisons_a_region(spread, monkeypatch):
     corners = np.random.default_rng(0).uniform(0, spread, (2000, 2))
     faults(*(Box(x, y, 40, 40) for x, y in corners), size=None)
     assert 0 < len(calls) < 150 * len(corners)
+
+
+@pytest.mark.parametrize(("side", "flagged"), [(6, False), (60, True)])
+def test_a_speck_is_flagged_unless_its_class_is_often_tiny(side, flagged):
+    others = [image(drawn(Box(50, 50, side, side)))] * 20
+    (finding,) = geometry(evidence_of(image(drawn(Box(9, 9, 3, 2))), *others))
+    assert (finding.detail, finding.flagged) == ("speck", flagged)
