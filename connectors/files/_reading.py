@@ -157,14 +157,12 @@ def _encoding_notes(files: Sequence[ReadFile]) -> list[str]:
 
 def _with_remarks(file: ReadFile, failures: Failures, notes: list[str]) -> ReadFile:
     """A damaged file among many is a problem, and one of another kind only worth a note."""
-    unknown = [
-        path.name for path, error in failures.items() if isinstance(error, UnknownFormatError)
-    ]
+    unknown = [path for path, error in failures.items() if isinstance(error, UnknownFormatError)]
     if unknown:
-        notes = [
-            *notes,
-            f"passed over {counted(len(unknown), 'file')} of no known format: {_some(unknown)}",
-        ]
+        first, *others = unknown
+        note = f"passed over {first.name}: {problem_of(first, failures[first]).what}"
+        more = f"; also {counted(len(others), 'other file')}: {_some([p.name for p in others])}"
+        notes = [*notes, note + more if others else note]
     damaged = {p: e for p, e in failures.items() if not isinstance(e, UnknownFormatError)}
     dataset = replace(
         file.dataset,

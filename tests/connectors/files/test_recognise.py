@@ -172,7 +172,7 @@ def test_what_a_folder_holds_besides_is_named(tmp_path):
     files = {
         "instances_val.json": coco("a.png"),
         "person_keypoints_val.json": coco("a.png"),
-        "settings.json": {"zoom": 2},
+        "settings.json": {},
         "a.xml": "<annotation/>",
         "masks/a.png": 1,
         "a.png": 1,
@@ -182,7 +182,7 @@ def test_what_a_folder_holds_besides_is_named(tmp_path):
         "passed over 1 other file: a.xml",
         "passed over 1 other file: person_keypoints_val.json",
         "passed over 1 other file: masks/a.png",
-        "passed over 1 file of no known format: settings.json",
+        "passed over settings.json: holds no annotations",
     )
 
 
