@@ -43,6 +43,7 @@ from ._records import Scalar as Scalar
 from ._records import keyword_text as keyword_text
 from ._results import ImageResult as ImageResult
 from ._results import RegionResult as RegionResult
+from ._results import Subject as Subject
 from ._results import subject_of as subject_of
 from ._runs import decode_runs as decode_runs
 from ._runs import encode_runs as encode_runs

@@ -165,7 +165,8 @@ class Dataset:
     `classes` maps each declared label to the source's class id, in the source's order, used or
     not. `vocabularies` holds each question's declared keywords, chosen or not. `problems` are
     items that could not be read; `notes` are lines for the summary, on what was passed over.
-    `files` are the files that were read to make it, other than the images.
+    `files` are the files that were read to make it, other than the images. `name` is what its
+    user calls it, with no token and no local folder above it.
     """
 
     images: tuple[ImageRecord, ...]
@@ -174,3 +175,4 @@ class Dataset:
     problems: tuple[Problem, ...] = ()
     notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
+    name: str | None = None

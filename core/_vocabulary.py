@@ -39,7 +39,7 @@ Kind = Literal[
 
 @dataclass(frozen=True, slots=True)
 class KindOfFinding:
-    """What a kind is `about`, and what to do about it.
+    """What a kind is `about`, its `title` in a newcomer's words, and what to do about it.
 
     An `exact` kind is read off the geometry, so it is a region's reason before any estimate. A
     `redrawn` one is settled once somebody draws the object better. A finding of this kind stands
@@ -47,6 +47,7 @@ class KindOfFinding:
     """
 
     about: Literal["dataset", "image", "object"]
+    title: str
     advice: str
     exact: bool = False
     redrawn: bool = False
@@ -56,19 +57,32 @@ class KindOfFinding:
 KINDS: dict[Kind, KindOfFinding] = {
     "coordinates": KindOfFinding(
         "dataset",
+        "Coordinates were converted wrongly",
         "correct the conversion, then score again",
         explains=("convention", "misplaced", "missing", "no_object", "wrong_class"),
     ),
-    "empty_images": KindOfFinding("dataset", "check that the work is complete"),
-    "similar_classes": KindOfFinding("dataset", "merge the classes if they are one"),
-    "convention": KindOfFinding("dataset", "look at the examples: is that how you want it drawn?"),
-    "leak": KindOfFinding("image", "keep each image in one split"),
-    "duplicate_image": KindOfFinding("image", "keep one copy"),
-    "malformed": KindOfFinding("object", "redraw or remove it", exact=True, redrawn=True),
-    "duplicate": KindOfFinding("object", "remove the copy", exact=True, redrawn=True),
-    "missing": KindOfFinding("object", "draw the object"),
-    "wrong_class": KindOfFinding("object", "change the class"),
-    "no_object": KindOfFinding("object", "remove the region"),
-    "misplaced": KindOfFinding("object", "redraw the region", redrawn=True),
+    "empty_images": KindOfFinding(
+        "dataset", "Most images have nothing drawn", "check that the work is complete"
+    ),
+    "similar_classes": KindOfFinding(
+        "dataset", "Two names for one class", "merge the classes if they are one"
+    ),
+    "convention": KindOfFinding(
+        "dataset",
+        "A whole class scores low",
+        "look at the examples: is that how you want it drawn?",
+    ),
+    "leak": KindOfFinding("image", "Same image in two splits", "keep each image in one split"),
+    "duplicate_image": KindOfFinding("image", "Copy of another image", "keep one copy"),
+    "malformed": KindOfFinding(
+        "object", "Faulty shape", "redraw or remove it", exact=True, redrawn=True
+    ),
+    "duplicate": KindOfFinding(
+        "object", "Object drawn twice", "remove the copy", exact=True, redrawn=True
+    ),
+    "missing": KindOfFinding("object", "Object not drawn", "draw the object"),
+    "wrong_class": KindOfFinding("object", "Wrong class", "change the class"),
+    "no_object": KindOfFinding("object", "Region on no object", "remove the region"),
+    "misplaced": KindOfFinding("object", "Region fits badly", "redraw the region", redrawn=True),
 }
 """In the order in which summaries give them: the dataset's first."""

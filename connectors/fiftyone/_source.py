@@ -58,7 +58,9 @@ class FiftyOneSource:
             for field in self._fields
             if field.holds_keywords and (keywords := self._vocabulary(field))
         }
-        dataset = Dataset(images, self._classes(), vocabularies, notes=tuple(notes))
+        dataset = Dataset(
+            images, self._classes(), vocabularies, notes=tuple(notes), name=self._dataset.name
+        )
         return with_composed_labels(dataset)
 
     @database_errors()

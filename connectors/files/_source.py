@@ -47,7 +47,12 @@ class FileSource:
             raise InputError(f"--images: {images} is not a folder")
         with collector_paused():
             files = read_paths(self._paths, self._recogniser, progress)
-            return with_composed_labels(merge(list(self._parts(files)), self._options.files_are))
+            merged = merge(list(self._parts(files)), self._options.files_are)
+            return with_composed_labels(replace(merged, name=self._name()))
+
+    def _name(self) -> str:
+        first, *others = (path.absolute().name for path in self._paths)
+        return f"{first} and {len(others):,} more" if others else first
 
     def _parts(self, files: Sequence[ReadFile]) -> Iterator[Part]:
         """The files with their images and splits. Files of one image each are joined by folder."""

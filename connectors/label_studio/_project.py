@@ -60,6 +60,7 @@ class LabelStudioProject:
                 raise InputError(f"{self.address}: there is no such project") from error
             raise
         self._config = Config(project.label_config or "")
+        self._title = project.title
         self._skips_finish = project.skip_queue == "IGNORE_SKIPPED"
         self._names.clear()
         if shown := self._options.accept_choice:
@@ -180,7 +181,10 @@ class LabelStudioProject:
             reader.add(task, f"task {number}", self.address.link(number), self._snapshot(task))
         vocabularies = self._config.vocabularies(options.accept_choice)
         dataset = replace(
-            reader.dataset(), classes=self._config.classes(), vocabularies=vocabularies
+            reader.dataset(),
+            classes=self._config.classes(),
+            vocabularies=vocabularies,
+            name=self._title,
         )
         return with_composed_labels(dataset)
 
