@@ -1,6 +1,12 @@
 from ._area import area_of as area_of
 from ._collector import collector_paused as collector_paused
 from ._crop import crop as crop
+from ._decisions import DROP as DROP
+from ._decisions import FINE as FINE
+from ._decisions import FIX as FIX
+from ._decisions import RULINGS as RULINGS
+from ._decisions import Decision as Decision
+from ._decisions import Ruling as Ruling
 from ._errors import AnnogradeError as AnnogradeError
 from ._errors import InputError as InputError
 from ._errors import ItemError as ItemError

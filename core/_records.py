@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from ._decisions import Decision
 from ._errors import ItemError, Problem
 from ._images import same_proportions
 from ._shapes import Area, Shape, Size
@@ -58,7 +59,7 @@ class Region:
     `hidden` says that the source's view hides it: it is measured with its image, but not listed or
     exported. `origin` is whatever the connector needs to find the region again. `confidence` is
     a model's own score, where a model drew it. One annotator's regions of one label and `group` are
-    the parts of one object.
+    the parts of one object. `decisions` are a reviewer's, on its findings.
     """
 
     id: str
@@ -72,11 +73,16 @@ class Region:
     hidden: bool = False
     confidence: float | None = None
     group: str | None = None
+    decisions: tuple[Decision, ...] = ()
 
     @property
     def scorable(self) -> Area | None:
         """The shape, if it outlines one object."""
         return self.shape if isinstance(self.shape, Area) and not self.crowd else None
+
+    def scaled(self, x: float, y: float) -> Region:
+        decisions = tuple(decision.scaled(x, y) for decision in self.decisions)
+        return replace(self, shape=self.shape.scaled(x, y), decisions=decisions)
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +117,7 @@ class ImageRecord:
     `name` is the source's file name, with any folders. Coordinates are pixels of an image of
     `size` (None where the source does not say), or, when `relative`, lie in `RELATIVE_FRAME`.
     `link` is the web address of its task, and `fields` its other data, by which to group images.
+    `decisions` are a reviewer's, on the findings that have no region.
     `accepted` means that a reviewer has passed the image as a whole, as it now is.
     """
 
@@ -124,6 +131,7 @@ class ImageRecord:
     fields: Mapping[str, Scalar] = field(default_factory=dict)
     origin: Any = None
     accepted: bool = False
+    decisions: tuple[Decision, ...] = ()
 
     @property
     def frame(self) -> Size | None:
@@ -148,14 +156,16 @@ class ImageRecord:
                 f"the image is {size[0]}x{size[1]}, "
                 f"but was annotated as {frame[0]}x{frame[1]}: is it the right file?"
             )
-        annotations = self.annotations
+        annotations, decisions = self.annotations, self.decisions
         if frame != size:
             x, y = size[0] / frame[0], size[1] / frame[1]
             annotations = tuple(
-                replace(a, regions=tuple(replace(r, shape=r.shape.scaled(x, y)) for r in a.regions))
-                for a in annotations
+                replace(a, regions=tuple(r.scaled(x, y) for r in a.regions)) for a in annotations
             )
-        return replace(self, annotations=annotations, size=size, relative=False)
+            decisions = tuple(decision.scaled(x, y) for decision in decisions)
+        return replace(
+            self, annotations=annotations, decisions=decisions, size=size, relative=False
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,7 +176,8 @@ class Dataset:
     not. `vocabularies` holds each question's declared keywords, chosen or not. `problems` are
     items that could not be read; `notes` are lines for the summary, on what was passed over.
     `files` are the files that were read to make it, other than the images. `name` is what its
-    user calls it, with no token and no local folder above it.
+    user calls it, with no token and no local folder above it. `decisions` are a reviewer's, on the
+    findings that have no image.
     """
 
     images: tuple[ImageRecord, ...]
@@ -176,3 +187,4 @@ class Dataset:
     notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
     name: str | None = None
+    decisions: tuple[Decision, ...] = ()
