@@ -2,6 +2,7 @@ from ._catalogue import CHECKS as CHECKS
 from ._copies import alike as alike
 from ._copies import originals as originals
 from ._disputes import disputes as disputes
+from ._empty_images import empty_images as empty_images
 from ._evidence import Check as Check
 from ._evidence import Evidence as Evidence
 from ._evidence import Lessons as Lessons

@@ -19,7 +19,7 @@ from annograde.agreement import (
     find_disputes,
     rows_as_table,
 )
-from annograde.core import Dataset, ImageResult, InputError, Problem, WriteReport
+from annograde.core import Dataset, Finding, ImageResult, InputError, Problem, WriteReport
 
 MOST_IN_MATRIX = 300
 
@@ -42,7 +42,7 @@ class AgreeResult:
         self.dataset = dataset
         self.group_by = group_by
         self.pushed: WriteReport | None = None
-        self._compared = compared
+        self.compared = compared
         self._study = KeywordStudy(dataset, compared, settings)
 
     def __repr__(self) -> str:
@@ -61,6 +61,18 @@ class AgreeResult:
         """How many images were compared with the expert or the gold file."""
         return self._study.judged_images
 
+    @property
+    def headline(self) -> dict[str, float | None]:
+        """The figure that `--fail-under` sets a limit to, by name."""
+        return {"mean agreement": self.summary["agreement"]}
+
+    @cached_property
+    def found(self) -> tuple[Finding, ...]:
+        """Findings of `empty_images`, since people who all hand in nothing agree perfectly."""
+        from annograde.checks import Evidence, empty_images
+
+        return tuple(empty_images(Evidence(self.dataset, self.compared, (), lambda *_: ())))
+
     @cached_property
     def images(self) -> tuple[ImageResult, ...]:
         """Each image's fields and consensus keywords, as they are pushed."""
@@ -69,7 +81,7 @@ class AgreeResult:
     @cached_property
     def annotators(self) -> pd.DataFrame:
         """A row for each annotator, worst first."""
-        return annotator_table(self._compared, self._assignments, self._study.annotators)
+        return annotator_table(self.compared, self._assignments, self._study.annotators)
 
     @property
     def per_image(self) -> pd.DataFrame:
@@ -128,7 +140,7 @@ class AgreeResult:
                 "label": dispute.region.region.label,
                 "detail": dispute.detail,
             }
-            for result in self._compared
+            for result in self.compared
             for dispute in find_disputes(result, self._assignments)
             if not dispute.region.region.hidden
         ]
@@ -141,7 +153,7 @@ class AgreeResult:
         keywords, shared = self._study.pairs(names)
         sums, counts = np.zeros((2, len(names), len(names)))
         at = {name: position for position, name in enumerate(names)}
-        for result in self._compared:
+        for result in self.compared:
             for (one, other), value in result.pairs.items():
                 if one in at and other in at:
                     sums[at[one], at[other]] += value
@@ -179,7 +191,7 @@ class AgreeResult:
 
     @cached_property
     def _assignments(self) -> Assignments:
-        return Assignments(self._compared)
+        return Assignments(self.compared)
 
     @cached_property
     def _grouped(self) -> tuple[pd.DataFrame, list[dict[str, Any]]]:

@@ -11,6 +11,7 @@ import annograde
 from annograde.core import collector_paused, counted
 
 from .console import finish, frame_table, progress_bar, say, say_written
+from .gates import Gates, share_option
 from .shared import PushFlag, Reading, Report, Sources
 
 _ROWS = 10
@@ -42,6 +43,10 @@ def command(
     group_by: Annotated[
         str | None, Option(metavar="NAME", help="Compare images by this field or question.")
     ] = None,
+    fail_under: Annotated[
+        float | None,
+        share_option("Q", "Exit with status 1 if the score on gold, or else agreement, is lower."),
+    ] = None,
     report: Report = None,
     push: PushFlag = False,
 ) -> None:
@@ -68,7 +73,7 @@ def command(
     for path in filter(None, (out, report)):
         say(f"Wrote {path}")
     say_written("Pushed to", result.pushed)
-    finish(result.problems, result.summary["notes"])
+    finish(result.problems, result.summary["notes"], list(Gates(fail_under).missed(result)))
 
 
 def _say_totals(result: annograde.AgreeResult) -> None:

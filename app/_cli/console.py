@@ -92,15 +92,19 @@ def say_written(verb: str, report: WriteReport | None) -> None:
             say(note)
 
 
-def finish(problems: Sequence[Problem], notes: Iterable[str] = ()) -> None:
-    """Print the notes and a line for each problem; with any problem, exit with status 1."""
+def finish(
+    problems: Sequence[Problem], notes: Iterable[str] = (), missed: Sequence[str] = ()
+) -> None:
+    """Print the notes, the problems and the gates `missed`. With either, exit with status 1."""
     for note in notes:
         say(f"Note: {note}")
     for problem in problems[:_MOST_PROBLEM_LINES]:
         warn(str(problem))
     if len(problems) > _MOST_PROBLEM_LINES:
         warn(f"and {counted(len(problems) - _MOST_PROBLEM_LINES, 'more problem')}")
-    if problems:
+    for line in missed:
+        warn(line)
+    if problems or missed:
         raise typer.Exit(SOME_FAILED)
 
 

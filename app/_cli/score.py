@@ -2,69 +2,45 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import Annotated
+from collections.abc import Callable
 
 import typer
-from typer import Option
 
 import annograde
 
 from .console import SOME_FAILED, finish, progress_bar, say, say_written, warn
-from .shared import Findings, PushFlag, Reading, Report, Scheduler, Sources, Workers
+from .gates import Gates
+from .shared import Reading, Scoring, Sources
 from .summary import summarise
 
 
-def command(
-    sources: Sources,
-    reading: Reading,
-    scorers: Annotated[
-        str | None,
-        Option(metavar="A,B", help="Run only these. Default: fit,edge,matting,points,size."),
-    ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Write a row a region: .csv, .json or .parquet.")
-    ] = None,
-    findings: Findings = None,
-    report: Report = None,
-    push: PushFlag = False,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    fail_under: Annotated[
-        float | None,
-        Option(metavar="Q", min=0, max=1, help="Exit with status 1 if the mean quality is lower."),
-    ] = None,
-) -> None:
+def command(sources: Sources, reading: Reading, scoring: Scoring) -> None:
     """Score every region against its pixels, and list what is likely wrong."""
+    run_scoring(annograde.score, sources, reading, scoring)
+
+
+def run_scoring(
+    score: Callable[..., annograde.ScoreResult], sources: Sources, reading: Reading, given: Scoring
+) -> None:
+    """Call `score` or a function like it, print its result, and exit with its status."""
     from annograde._engine.settings import ScoreSettings
 
-    if fail_under is not None and not ScoreSettings.of(scorers).graded:
-        raise annograde.InputError("--fail-under needs quality, so --scorers must include fit")
-    with progress_bar() as progress:
-        result = annograde.score(
-            sources,
-            scorers=scorers,
-            out=out,
-            findings=findings,
-            report=report,
-            push=push,
-            workers=workers,
-            scheduler=scheduler,
-            progress=progress,
-            **reading,
+    gates = Gates(given.pop("fail_under", None), given.pop("max_flagged", None))
+    if gates.options and not ScoreSettings.of(given.get("scorers")).graded:
+        raise annograde.InputError(
+            f"{gates.options[0]} needs quality, so --scorers must include fit"
         )
+    with progress_bar() as progress:
+        result = score(sources, progress=progress, **given, **reading)
     summarise(result)
-    if out or findings or report or push:
+    written = [given[name] for name in ("out", "findings", "report") if name in given]
+    if written or result.pushed:
         say()
-    for path in filter(None, (out, findings, report)):
+    for path in written:
         say(f"Wrote {path}")
     say_written("Pushed to", result.pushed)
-    missed = fail_under is not None and (result.mean_quality or 0.0) < fail_under
-    if missed:
-        mean = "absent" if result.mean_quality is None else f"{result.mean_quality:.3f}"
-        warn(f"the mean quality is {mean}, which misses --fail-under {fail_under}")
     if why := result.why_nothing_scored:
         warn(f"no region was scored: {why}")
-    finish(result.problems, result.dataset.notes)
-    if missed or (why and not result.has_keywords):
+    finish(result.problems, result.dataset.notes, list(gates.missed(result)))
+    if why and not result.has_keywords:
         raise typer.Exit(SOME_FAILED)

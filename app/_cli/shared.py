@@ -8,6 +8,8 @@ from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
+from .gates import share_option
+
 Sources = Annotated[
     list[str],
     Argument(
@@ -36,6 +38,8 @@ Reading = dict[str, Any]
 
 `Annotated[Reading, "a", "b"]` takes only those named.
 """
+Scoring = dict[str, Any]
+"""Likewise, a parameter `scoring` stands for the options that `score` and `audit` share."""
 
 
 def _name(flag: str, meaning: str, metavar: str = "NAME") -> Any:
@@ -67,27 +71,52 @@ _READ_OPTIONS = {
     "annotator_column": _name("--annotator-column", "Keyword table: the column of annotators."),
     "keyword_column": _name("--keyword-column", "Keyword table: the column of keywords."),
 }
+_SCORE_OPTIONS = {
+    "findings": Findings,
+    "report": Report,
+    "push": PushFlag,
+    "out": Annotated[
+        Path | None, Option(metavar="FILE", help="Write a row a region: .csv, .json or .parquet.")
+    ],
+    "scorers": _name("--scorers", "Run only these. Default: fit,edge,matting,points,size.", "A,B"),
+    "fail_under": Annotated[
+        float | None, share_option("Q", "Exit with status 1 if the mean quality is lower.")
+    ],
+    "max_flagged": Annotated[
+        float | None, share_option("SHARE", "Exit with status 1 if more is flagged: 5% or 0.05.")
+    ],
+    "workers": Workers,
+    "scheduler": Scheduler,
+}
 
 
 def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer the read options in place of a command's `reading` parameter."""
+    """Show typer the options that a command's `scoring` and `reading` parameters stand for.
+
+    The command is given those that the user set.
+    """
     signature = inspect.signature(command, eval_str=True)
     if "reading" not in signature.parameters:
         return command
     offered = get_args(signature.parameters["reading"].annotation)
-    options = {n: o for n, o in _READ_OPTIONS.items() if n in offered} or _READ_OPTIONS
+    reading = {n: o for n, o in _READ_OPTIONS.items() if n in offered} or _READ_OPTIONS
+    scoring = _SCORE_OPTIONS if "scoring" in signature.parameters else {}
 
     @functools.wraps(command)
     def expanded(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in options}
+        if scoring:
+            given = {name: arguments.pop(name) for name in scoring}
+            arguments["scoring"] = {n: value for n, value in given.items() if value is not None}
+        given = {name: arguments.pop(name) for name in reading}
         for name, value in given.items():
             if isinstance(value, list | tuple):
                 given[name] = [part.strip() for names in value for part in names.split(",")]
         command(reading={name: value for name, value in given.items() if value}, **arguments)
 
-    parameters = [p for p in signature.parameters.values() if p.name != "reading"] + [
+    own = [p for p in signature.parameters.values() if p.name not in ("reading", "scoring")]
+    parameters = own + [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in options.items()
+        for name, annotation in (scoring | reading).items()
     ]
     expanded.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     expanded.__annotations__ = {p.name: p.annotation for p in parameters}

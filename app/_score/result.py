@@ -83,6 +83,29 @@ class ScoreResult:
         qualities = [region.worth for _, region in self if region.worth is not None]
         return fmean(qualities) if qualities else None
 
+    @property
+    def headline(self) -> dict[str, float | None]:
+        """The figures that `--fail-under` sets a limit to, by name."""
+        return {"mean quality": self.mean_quality}
+
+    @cached_property
+    def flagged_share(self) -> float | None:
+        """The share of objects that are flagged, which `--max-flagged` sets a limit to.
+
+        They are the graded regions, the objects found missing, and the images of keywords alone.
+        """
+        undrawn = [f for f in self.found if f.flagged and f.region is None and f.image is not None]
+        missing = sum(finding.kind == "missing" for finding in undrawn)
+        miscalled = {finding.image for finding in undrawn if finding.kind == "wrong_class"}
+        tagged = {
+            position
+            for position, image in enumerate(self.images)
+            if not image.regions and any(work.keyword_sets for work in image.record.annotations)
+        }
+        objects = self.grades.total() + missing + len(tagged | miscalled)
+        flagged = sum(region.flagged for _, region in self) + missing + len(miscalled)
+        return flagged / objects if objects else None
+
     @cached_property
     def flagged_kinds(self) -> dict[Kind, int]:
         """How many findings of each kind are flagged, the dataset's kinds first."""
