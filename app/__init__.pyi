@@ -1,5 +1,6 @@
 from ._agree.api import agree as agree
 from ._agree.result import AgreeResult as AgreeResult
+from ._audit.api import audit as audit
 from ._clean.api import clean as clean
 from ._demo.run import DemoResult as DemoResult
 from ._demo.run import demo as demo

@@ -17,7 +17,8 @@ class Finding:
     Without a region, `annotator` and `label` say whose work and which class it is about.
     `suggested_label` and `suggestion` are what we think is right, in the image's pixels. A finding
     on the dataset `covers` the regions that it speaks for. A `settled` one needs nobody's time
-    however likely it is: a reviewer has passed it, or a finding on the dataset explains it.
+    however likely it is: a reviewer has passed it, or a finding on the dataset explains it. Where
+    it is `rough`, the error may be sure but the remedy is a guess, which only a person should take.
     """
 
     kind: Kind
@@ -31,6 +32,7 @@ class Finding:
     suggestion: Area | None = None
     covers: tuple[Place, ...] = ()
     settled: bool = False
+    rough: bool = False
 
     @property
     def flagged(self) -> bool:

@@ -1,4 +1,5 @@
 from ._catalogue import BUILT_IN as BUILT_IN
+from ._catalogue import ENCODER as ENCODER
 from ._catalogue import FINGERPRINT as FINGERPRINT
 from ._catalogue import FIT as FIT
 from ._catalogue import SKETCH as SKETCH

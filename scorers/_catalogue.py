@@ -15,10 +15,14 @@ BUILT_IN = {FIT: 1, "edge": 1, "matting": 1, "points": 1, "size": 1, "proposal":
 OF_IMAGE = {FINGERPRINT: 1, SKETCH: 1}
 """Those that describe a whole image, as bytes. Each is the function of that name too."""
 
+ENCODER = "encoder"
+ENCODER_VERSION = 1
+"""Of the features that the learned checks rest on."""
+
 PIXELS_VERSION = 1
 """Of what they all rest on: how images are decoded and shapes are rasterised."""
 
 
 def versions() -> dict[str, int]:
     """Every version, by name. Two installations with the same ones give the same results."""
-    return {"pixels": PIXELS_VERSION, **BUILT_IN, **OF_IMAGE}
+    return {"pixels": PIXELS_VERSION, ENCODER: ENCODER_VERSION, **BUILT_IN, **OF_IMAGE}

@@ -12,7 +12,19 @@ import typer
 
 import annograde
 
-from . import agree, clean, demo, evaluate, export, inspect, plugin, score, serve, to_fiftyone
+from . import (
+    agree,
+    audit,
+    clean,
+    demo,
+    evaluate,
+    export,
+    inspect,
+    plugin,
+    score,
+    serve,
+    to_fiftyone,
+)
 from .console import REFUSED, warn
 from .shared import with_read_options
 
@@ -26,6 +38,7 @@ app = typer.Typer(
 for _name, _module in {
     "demo": demo,
     "inspect": inspect,
+    "audit": audit,
     "score": score,
     "agree": agree,
     "export": export,

@@ -29,6 +29,12 @@ Findings = Annotated[
     Path | None,
     Option(metavar="FILE", help="Write a row a finding, likeliest first: .csv, .json or .parquet."),
 ]
+Model = Annotated[
+    Path | None,
+    Option(
+        metavar="DIR", help="A folder with the encoder's weights, in place of downloading them."
+    ),
+]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Write an HTML report.")]
 PushFlag = Annotated[
     bool, Option("--push", help="Write ag_ fields to the Label Studio project or FiftyOne dataset.")

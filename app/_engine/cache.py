@@ -1,4 +1,4 @@
-"""Bytes by key, for saved scores and report pictures.
+"""Bytes by key, for saved scores, report pictures and the encoder's features.
 
 The store is one SQLite file in write-ahead mode, which survives a killed process and serves several
 runs at once. It only ever saves time, so when it cannot be used the run goes on without it.
@@ -31,9 +31,9 @@ _HAS_CHANGE_TIME = os.name == "posix"
 class Cache:
     """The store. Thread-safe."""
 
-    def __init__(self, max_bytes: int = MAX_CACHE_BYTES) -> None:
+    def __init__(self, max_bytes: int = MAX_CACHE_BYTES, *, name: str = "scores") -> None:
         self._max_bytes = max_bytes
-        self._path = cache_folder() / "scores.sqlite"
+        self._path = cache_folder() / f"{name}.sqlite"
         self._lock = threading.Lock()
         self._writes = 0
         self._db: sqlite3.Connection | None = None

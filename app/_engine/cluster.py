@@ -1,13 +1,14 @@
 """Running jobs on a Dask cluster."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from typing import Any
 
 from annograde.core import ItemError, MissingExtraError, ServerError
 from annograde.scorers import versions
 
-from .job import Done, Job, run_job
+from .streaming import Item, Result
 
 try:
     import distributed
@@ -27,10 +28,10 @@ class _Cluster:
         self._wait_for_worker()
         self.count: int = sum(client.nthreads().values())
 
-    def run(self, jobs: Sequence[Job]) -> list[Done]:
+    def run(self, work: Callable[[Item], Result], jobs: Sequence[Item]) -> list[Result]:
         try:
             futures = [
-                self._client.submit(_run_checked, job, versions(), pure=False) for job in jobs
+                self._client.submit(_run_checked, work, job, versions(), pure=False) for job in jobs
             ]
             return [self._result(future) for future in futures]
         except distributed.KilledWorker as error:
@@ -40,10 +41,10 @@ class _Cluster:
         except (CancelledError, OSError, distributed.client.ClosedClientError) as error:
             raise ServerError(f"{self._address}: the Dask scheduler was lost") from error
 
-    def _result(self, future: "distributed.Future") -> Done:
+    def _result(self, future: "distributed.Future") -> Any:
         while True:
             try:
-                return Done(*future.result(timeout=_CONNECT_SECONDS))
+                return future.result(timeout=_CONNECT_SECONDS)
             except TimeoutError:
                 self._wait_for_worker()
 
@@ -64,8 +65,8 @@ def open_cluster(address: str) -> Iterator[_Cluster]:
         yield _Cluster(client, address)
 
 
-def _run_checked(job: Job, ours: dict[str, int]) -> Done:
+def _run_checked(work: Callable[[Item], Result], job: Item, ours: dict[str, int]) -> Result:
     """A worker with another release would give other scores, and they would be cached as ours."""
     if versions() != ours:
         raise ServerError("a Dask worker has another version of annograde; install the same on all")
-    return run_job(job)
+    return work(job)

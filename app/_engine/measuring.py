@@ -8,7 +8,7 @@ from annograde.scorers import Measurement
 
 from .cache import Cache
 from .image_content import ImageContent
-from .job import Job
+from .job import Job, run_job
 from .saved import SavedScores
 from .settings import ScoreSettings
 from .workers import Workers
@@ -61,7 +61,7 @@ def _measure(
             replace(job, shapes=[distinct[d] for d in batch[start : start + REGIONS_PER_JOB]])
             for start in range(0, len(batch), REGIONS_PER_JOB)
         ] or [job]
-        done = workers.run([replace(jobs[0], of_image=undescribed), *jobs[1:]])
+        done = workers.run(run_job, [replace(jobs[0], of_image=undescribed), *jobs[1:]])
         known.of_image |= done[0].of_image
         for digest, new in zip(batch, (m for part in done for m in part.shapes), strict=True):
             old = results[digest]

@@ -1,8 +1,6 @@
 """Streaming records through the cache and the workers."""
 
-from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
@@ -12,7 +10,8 @@ from annograde.core import ImageRecord, Progress, no_progress
 from .cache import Cache
 from .measuring import REGIONS_PER_JOB, measure_image
 from .settings import ScoreSettings
-from .workers import open_workers
+from .streaming import Item, Result, in_order
+from .workers import Workers, open_workers
 
 # Each thread carries one image from download to result, and mostly waits. Their number bounds
 # how many image files are in memory.
@@ -25,27 +24,34 @@ def measure_images(
     records: Sequence[ImageRecord], settings: ScoreSettings, progress: Progress = no_progress
 ) -> Iterator[Measured]:
     """Measure records, in order. Scores are saved as they come, so a run resumes."""
-    progress("Scoring", 0, len(records))
     if settings.workers is None and _quicker_than_a_worker(records):
         settings = replace(settings, workers=0)
-    with closing(Cache()) as cache, open_workers(settings) as workers:
-        thread_count = workers.count * _THREADS_PER_WORKER + _SPARE_THREADS
-        threads = ThreadPoolExecutor(thread_count, thread_name_prefix="annograde")
-        waiting = iter(records)
-        under_way: deque[Future[Measured]] = deque()
-        try:
-            for done in range(1, len(records) + 1):
-                while len(under_way) < thread_count * _QUEUED_PER_THREAD and (
-                    record := next(waiting, None)
-                ):
-                    under_way.append(
-                        threads.submit(measure_image, record, settings, cache, workers)
-                    )
-                measured = under_way.popleft().result()
-                progress("Scoring", done, len(records))
-                yield measured
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
+    with closing(Cache()) as cache:
+
+        def measure(record: ImageRecord, workers: Workers) -> Measured:
+            return measure_image(record, settings, cache, workers)
+
+        yield from through_workers(measure, records, settings, progress, "Scoring")
+
+
+def through_workers(
+    work: Callable[[Item, Workers], Result],
+    items: Sequence[Item],
+    settings: ScoreSettings,
+    progress: Progress,
+    stage: str,
+) -> Iterator[Result]:
+    """Each item's result, in order. `work` runs in a thread, and gives the workers its jobs."""
+    progress(stage, 0, len(items))
+    with open_workers(settings) as workers:
+        threads = workers.count * _THREADS_PER_WORKER + _SPARE_THREADS
+        results = in_order(
+            lambda item: work(item, workers), items, threads=threads, ahead=_QUEUED_PER_THREAD
+        )
+        with closing(results):
+            for done, result in enumerate(results, 1):
+                progress(stage, done, len(items))
+                yield result
 
 
 def _quicker_than_a_worker(records: Sequence[ImageRecord]) -> bool:

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager
 from pickle import PicklingError
@@ -15,8 +15,8 @@ import loky
 
 from annograde.core import InputError, ItemError
 
-from .job import Done, Job, run_job
 from .settings import ScoreSettings
+from .streaming import Item, Result
 
 _IDLE_SECONDS = 600
 # Each worker has a core to itself, so its libraries should start no threads.
@@ -32,8 +32,13 @@ class Workers(Protocol):
 
     count: int
 
-    def run(self, jobs: Sequence[Job]) -> list[Done]:
+    def run(self, work: Callable[[Item], Result], jobs: Sequence[Item]) -> list[Result]:
         """Each job's result. Raises `ItemError` if their image cannot be scored."""
+
+
+def local_count(workers: int | None) -> int:
+    """How many of this machine's cores a run with this setting may use."""
+    return int(loky.cpu_count()) if workers is None else max(workers, 1)
 
 
 @contextmanager
@@ -55,9 +60,9 @@ class _ThisProcess:
     count = 1
     _turn = threading.Lock()
 
-    def run(self, jobs: Sequence[Job]) -> list[Done]:
+    def run(self, work: Callable[[Item], Result], jobs: Sequence[Item]) -> list[Result]:
         with self._turn:
-            return [run_job(job) for job in jobs]
+            return [work(job) for job in jobs]
 
 
 class _Processes:
@@ -72,29 +77,29 @@ class _Processes:
     _alone = threading.Lock()
 
     def __init__(self, count: int | None) -> None:
-        self.count: int = count or loky.cpu_count()
+        self.count: int = local_count(count)
 
-    def run(self, jobs: Sequence[Job]) -> list[Done]:
+    def run(self, work: Callable[[Item], Result], jobs: Sequence[Item]) -> list[Result]:
         # loky's own reusable pool is one for each thread, and every image has its own thread.
         with self._choosing:
             if self.count not in self._pools:
                 self._pools[self.count] = _new_pool(self.count)
             pool = self._pools[self.count]
         try:
-            return list(pool.map(run_job, jobs))
+            return list(pool.map(work, jobs))
         except PicklingError as error:
             raise InputError("a scorer cannot be sent to workers; use workers=0") from error
         except BrokenExecutor:
             with self._choosing:
                 if self._pools.get(self.count) is pool:
                     del self._pools[self.count]
-            return self._run_alone(jobs)
+            return self._run_alone(work, jobs)
 
-    def _run_alone(self, jobs: Sequence[Job]) -> list[Done]:
+    def _run_alone(self, work: Callable[[Item], Result], jobs: Sequence[Item]) -> list[Result]:
         """A crash fails every job under way. Running each again alone finds the one to blame."""
         with self._alone, _new_pool(1) as pool:
             try:
-                return list(pool.map(run_job, jobs))
+                return list(pool.map(work, jobs))
             except BrokenExecutor as error:
                 raise ItemError("scoring this image crashed its worker") from error
 

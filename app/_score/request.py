@@ -1,6 +1,6 @@
 """Where a run's records come from, and where its results go."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,14 +9,17 @@ from annograde._engine.run import Run, to_push
 from annograde._engine.settings import ScoreSettings
 from annograde._outputs.guard import Outputs, PathLike
 from annograde._outputs.tables import write_table
-from annograde.connectors import SourceLike, open_source, writable
+from annograde.connectors import SourceLike, open_source, source_paths, writable
 from annograde.core import Dataset, Progress, ReadOptions
 
 from .result import ScoreResult
 
 
 class Request:
-    """An opened source and checked outputs: what can be refused is, before any work is done."""
+    """An opened source and checked outputs: what can be refused is, before any work is done.
+
+    `beside` are other sources that the run reads, which are no part of its annotations.
+    """
 
     def __init__(
         self,
@@ -27,18 +30,26 @@ class Request:
         findings: PathLike | None,
         report: PathLike | None,
         push: bool,
+        beside: Sequence[SourceLike | None] = (),
     ) -> None:
-        self._outputs = Outputs(source)
+        self._outputs = Outputs(source, *beside)
         self._regions = None if out is None else self._outputs.table(out)
         self._findings = None if findings is None else self._outputs.table(findings)
         self._report = None if report is None else self._outputs.report(report)
-        self._source = open_source(source, ReadOptions.of(**reading))
+        others = tuple(path for one in beside if one is not None for path in source_paths(one))
+        options = ReadOptions.of(**reading)
+        options = replace(options, passed_over=(*options.passed_over, *others))
+        self._source = open_source(source, options)
         self._target = writable(self._source) if push else None
 
     def pull(self, progress: Progress) -> Dataset:
         dataset = self._source.pull(progress)
-        self._outputs.protect(dataset)
+        self.protect(dataset)
         return dataset
+
+    def protect(self, dataset: Dataset) -> None:
+        """Refuse if an output is among the files that this was read from."""
+        self._outputs.protect(dataset)
 
     def deliver(self, done: Run, settings: ScoreSettings, progress: Progress) -> ScoreResult:
         """Write the files, then push."""

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from annograde._engine.job import Job
+from annograde._engine.job import Job, run_job
 from annograde._engine.settings import ScorerChoice, ScoreSettings
 from annograde._engine.workers import open_workers
 from annograde.connectors.label_studio import LabelStudioProject, ProjectAddress
@@ -125,7 +125,7 @@ def _warm_up(settings: ScoreSettings) -> None:
     picture = b"P5 32 32 255\n" + bytes(range(256)) * 4
     job = Job(picture, None, [Box(8, 8, 16, 16)], settings.built_in, {})
     with open_workers(settings) as workers, suppress(AnnogradeError):
-        workers.run([job] * workers.count)
+        workers.run(run_job, [job] * workers.count)
 
 
 def _subscribe(follower: Follower, public_url: str | None) -> None:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import cast
@@ -16,6 +15,8 @@ from annograde.core import Bounds, Pixels
 
 from .graph import PATCH, WIDTH, build_graph
 from .survey import PIXELS_PER_CELL, Floats, Survey
+
+CLOSE_UP_WIDTH = 3 * WIDTH
 
 # Middle layers know where an object ends, and the last knows what it is.
 _LAYERS = (6, 9, 12)
@@ -67,7 +68,9 @@ class Encoder:
         small = _resized(pixels, columns * PIXELS_PER_CELL, rows * PIXELS_PER_CELL)
         return Survey.of(np.vstack(tiles), small)
 
-    def close_ups(self, pixels: Pixels, places: Sequence[Bounds | None], cells_a_side: int) -> Floats:
+    def close_ups(
+        self, pixels: Pixels, places: Sequence[Bounds | None], cells_a_side: int
+    ) -> Floats:
         """A row for each place, from a crop of its own. None stands for the whole image."""
         side = cells_a_side * PATCH
         middle = np.exp(-(((np.arange(cells_a_side) + 0.5) / cells_a_side - 0.5) ** 2) / 0.08)
@@ -78,7 +81,7 @@ class Encoder:
                 _resized(pixels if place is None else _crop(pixels, place), side, side)
             )
             rows.append(np.r_[whole[-WIDTH:], np.tensordot(weights, grid[..., WIDTH:])])
-        return np.array(rows, np.float32).reshape(len(places), 3 * WIDTH)
+        return np.array(rows, np.float32).reshape(len(places), CLOSE_UP_WIDTH)
 
     def encode(self, picture: Pixels) -> tuple[Floats, Floats]:
         """The token of the whole and the grid of the others, with the layers side by side.
@@ -95,12 +98,6 @@ class Encoder:
         }
         tokens = np.concatenate(self._session.run(None, given), axis=2)[0]
         return tokens[0], tokens[1:].reshape(rows, columns, -1)
-
-
-@cache
-def encoder(weights: Path) -> Encoder:
-    """One for each process."""
-    return Encoder(weights)
 
 
 def _resized(pixels: Pixels, width: int, height: int) -> Pixels:

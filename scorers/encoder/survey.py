@@ -34,7 +34,9 @@ class Survey:
         low = tokens.min(axis=(0, 1))
         step = np.maximum(tokens.max(axis=(0, 1)) - low, 1e-6) / _LEVELS
         first, second = np.split(np.rint((tokens - low) / step).astype(np.uint8), 2, axis=2)
-        _, jpeg = cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])
+        _, jpeg = cv2.imencode(
+            ".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY]
+        )
         parts = (low, step, first << 4 | second, jpeg)
         return cls(_HEAD.pack(*tokens.shape) + b"".join(part.tobytes() for part in parts))
 

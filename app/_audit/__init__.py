@@ -1,0 +1,1 @@
+"""`annograde audit`: `score`, with the checks that learn from the dataset."""

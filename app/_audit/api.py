@@ -1,0 +1,61 @@
+"""`annograde.audit`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from annograde._engine.run import run
+from annograde._engine.settings import ScorerChoice, ScoreSettings
+from annograde._outputs.guard import PathLike
+from annograde._score.request import Request
+from annograde._score.result import ScoreResult
+from annograde.connectors import SourceLike, read_detections
+from annograde.core import Progress, no_progress
+
+from .settings import with_audit
+
+
+def audit(
+    source: SourceLike,
+    *,
+    model: str | Path | None = None,
+    detections: SourceLike | None = None,
+    scorers: ScorerChoice = None,
+    out: PathLike | None = None,
+    findings: PathLike | None = None,
+    report: PathLike | None = None,
+    push: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = no_progress,
+    **reading: Any,
+) -> ScoreResult:
+    """Find missing objects, wrong classes, and stray or misplaced regions, with no model of yours.
+
+    It does all that `score` does, and learns the dataset's classes from its own labels. Each image
+    is judged by models that did not learn from it.
+
+    Args:
+        source: As for `score`, like every argument that is not listed here.
+        model: A folder with the encoder's `model.safetensors`. Without it, that file is downloaded
+            from its publisher, once.
+        detections: The output of your own detector, as further evidence: COCO results, YOLO
+            predictions, `"fiftyone:NAME:FIELD"`, or Label Studio predictions.
+    """
+    settings = ScoreSettings.of(scorers, workers, scheduler)
+    request = Request(
+        source, reading, out=out, findings=findings, report=report, push=push, beside=[detections]
+    )
+    dataset, detected = request.pull(progress), None
+    if detections is not None:
+        theirs = read_detections(detections, dataset, progress)
+        detected = theirs.regions
+        dataset = replace(
+            dataset,
+            notes=(*dataset.notes, *theirs.notes),
+            problems=(*dataset.problems, *theirs.problems),
+            files=(*dataset.files, *theirs.files),
+        )
+        request.protect(dataset)
+    settings = with_audit(settings, model, progress, detected)
+    return request.deliver(run(dataset, settings, progress), settings, progress)

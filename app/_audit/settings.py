@@ -1,0 +1,76 @@
+"""Adding the learned checks to a run."""
+
+from collections.abc import Callable, Iterable, Iterator, Sized
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from annograde._engine.settings import ScoreSettings
+from annograde._engine.streaming import Item, Result, in_order
+from annograde._engine.workers import local_count
+from annograde.checks import Check, Evidence, placement
+from annograde.checks.learned.keywords import LearnedKeywords
+from annograde.checks.learned.looking import Means
+from annograde.checks.learned.objects import LearnedObjects
+from annograde.checks.learned.subjects import Detections
+from annograde.core import Finding, Progress, no_progress
+from annograde.scorers import FINGERPRINT, FIT
+from annograde.scorers.encoder.weights import find_weights
+
+from .features import Features
+
+# Learning holds Python's lock for part of its time, so more threads gain nothing.
+_MOST_THREADS = 4
+
+
+def with_audit(
+    settings: ScoreSettings,
+    model: str | Path | None = None,
+    progress: Progress = no_progress,
+    detections: Detections | None = None,
+) -> ScoreSettings:
+    """The settings with the learned checks, and all that those need.
+
+    The encoder is found, or downloaded, now. Raises `InputError` if it cannot be had.
+    """
+    threads = min(local_count(settings.workers), _MOST_THREADS)
+    means = Means(
+        Features(settings, find_weights(model, progress), progress),
+        lambda name: _Stage(name, threads, progress),
+    )
+    learned = (LearnedObjects(means, detections), LearnedKeywords(means))
+    return replace(
+        settings,
+        names=ScoreSettings.of([*settings.names, FIT]).names,
+        of_image=tuple(dict.fromkeys((*settings.of_image, FINGERPRINT))),
+        checks=(*(c for c in settings.checks if c is not placement), *map(_unthreaded, learned)),
+    )
+
+
+def _unthreaded(check: Check) -> Check:
+    """The order of a threaded matrix product's sums, and so a finding, would vary by machine."""
+
+    def limited(evidence: Evidence) -> list[Finding | str]:
+        with threadpool_limits(1):
+            return list(check(evidence))
+
+    return limited
+
+
+@dataclass(slots=True)
+class _Stage:
+    """A `map` in threads. All that goes through it counts towards one bar, if it has a name."""
+
+    name: str
+    threads: int
+    progress: Progress
+    done: int = 0
+
+    def __call__(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        total = self.done + len(items) if isinstance(items, Sized) else 0
+        for result in in_order(work, items, threads=self.threads, ahead=2):
+            self.done += 1
+            if self.name:
+                self.progress(self.name, self.done, total)
+            yield result
