@@ -39,7 +39,7 @@ def with_audit(
         Features(settings, find_weights(model, progress), progress),
         lambda name: _Stage(name, threads, progress),
     )
-    learned = (LearnedObjects(means, detections), LearnedKeywords(means))
+    learned: tuple[Check, ...] = (LearnedObjects(means, detections), LearnedKeywords(means))
     return replace(
         settings,
         names=ScoreSettings.of([*settings.names, FIT]).names,

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Annotated
 
 from typer import Option
 
 import annograde
 
-from .console import progress_bar
-from .score import FailUnder, Out, Scorers, conclude
-from .shared import Findings, Model, PushFlag, Reading, Report, Scheduler, Sources, Workers
+from .score import run_scoring
+from .shared import Model, Reading, Scoring, Sources
 
 
 def command(
     sources: Sources,
     reading: Reading,
-    findings: Findings = None,
-    report: Report = None,
-    push: PushFlag = False,
+    scoring: Scoring,
     detections: Annotated[
         str | None,
         Option(
@@ -28,30 +26,11 @@ def command(
         ),
     ] = None,
     model: Model = None,
-    scorers: Scorers = None,
-    out: Out = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    fail_under: FailUnder = None,
 ) -> None:
     """Find missing objects, wrong classes, and stray or misplaced regions.
 
     It does all that score does, and learns your classes from your own labels. The first run
     downloads an encoder of 88 MB.
     """
-    with progress_bar() as progress:
-        result = annograde.audit(
-            sources,
-            model=model,
-            detections=detections,
-            scorers=scorers,
-            out=out,
-            findings=findings,
-            report=report,
-            push=push,
-            workers=workers,
-            scheduler=scheduler,
-            progress=progress,
-            **reading,
-        )
-    conclude(result, [out, findings, report], fail_under)
+    audit = partial(annograde.audit, model=model, detections=detections)
+    run_scoring(audit, sources, reading, scoring)

@@ -157,7 +157,7 @@ def _some_tokens(subject: Subject, survey: Survey, count: int) -> Array:
     chosen = places[random.integers(len(places), size=count) * (random.random(count) < 0.7)]
     points = chosen[:, :2] + random.random((count, 2)) * (chosen[:, 2:] - chosen[:, :2])
     columns, rows = (points / subject.size * tokens.shape[1::-1]).astype(int).T
-    return tokens[rows, columns]
+    return np.asarray(tokens[rows, columns])
 
 
 def _measured_decoys(

@@ -34,12 +34,12 @@ def findings_of(
     alike = defaultdict(list)
     for at, result in enumerate(image.regions):
         alike[result.object_index, result.region.label].append(at)
-    for index in np.flatnonzero(verdicts.known):
+    for index in np.flatnonzero(verdicts.known).tolist():
         best = image.regions[subject.objects[index]]
         regions = alike[best.object_index, best.region.label]
         allies = len({image.regions[at].annotation.annotator for at in regions}) - 1
         better = _bounds(verdicts.better[index] * to_pixels)
-        for finding in _on_object(subject, int(index), verdicts, better, names):
+        for finding in _on_object(subject, index, verdicts, better, names):
             if finding.kind != "misplaced" or "peer" not in best.scores:
                 chance = despite(finding.confidence, allies)
                 yield from (replace(finding, confidence=chance, region=at) for at in regions)

@@ -66,7 +66,7 @@ def undrawn(scene: Scene, seen: Sighting, knowledge: Knowledge) -> Undrawn:
         np.where(fellows, unlike_in_shape, 2).min(axis=1, initial=2),
         np.log1p(3 * ((found.looks @ found.looks.T).clip(0) ** 2 * passed_over).sum(axis=1)),
     ]
-    is_decoy = ~drawn.all(axis=1)
+    is_decoy = np.asarray(~drawn.all(axis=1))
     used = (most(overlaps * drawn) < _TAKEN_IOU) & (covered(boxes, scene.crowds) < 0.5)
     used &= opinion.counts[labels] >= FEWEST_EXAMPLES
     return Undrawn(
