@@ -1,6 +1,11 @@
 from ._annotators import annotator_table as annotator_table
 from ._frames import as_table as as_table
 from ._frames import rows_as_table as rows_as_table
+from ._gold import REGION_FIGURES as REGION_FIGURES
+from ._gold import SCORE_FIGURES as SCORE_FIGURES
+from ._gold import GoldTally as GoldTally
+from ._gold import gold_figures as gold_figures
+from ._verdicts import Ranked as Ranked
 from .keywords._comparisons import compare_groups as compare_groups
 from .keywords._comparisons import comparison_table as comparison_table
 from .keywords._consensus import dawid_skene as dawid_skene
@@ -14,4 +19,8 @@ from .regions._comparison import compare_regions as compare_regions
 from .regions._disputes import Dispute as Dispute
 from .regions._disputes import find_disputes as find_disputes
 from .regions._fusion import consensus_region as consensus_region
+from .regions._gold import expert_regions as expert_regions
+from .regions._gold import gold_tallies as gold_tallies
+from .regions._marks import ScoredRegions as ScoredRegions
+from .regions._marks import rank_annotators as rank_annotators
 from .regions._matching import match_regions as match_regions

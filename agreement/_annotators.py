@@ -1,7 +1,7 @@
 """The one table of annotators, across keywords and regions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, median
 
 import numpy as np
@@ -11,15 +11,24 @@ from scipy.special import stdtrit
 from annograde.core import ImageResult
 
 from ._frames import rows_as_table
+from ._gold import REGION_FIGURES, SCORE_FIGURES, GoldTally, gold_figures, share_interval
+from ._verdicts import Judgement, Ranked, by_standing, ranked, with_gold
+from .keywords._study import KeywordStudy
 from .regions._assignments import Assignments
 from .regions._disputes import find_disputes
+from .regions._marks import region_standings
 
 _REGION_COLUMNS = (
     *("regions", "quality", "quality_low", "quality_high", "flagged_share", "peer"),
     *("region_agreement", "missed", "extra", "label_disputes"),
 )
-_WORST_FIRST = ("quality", "f1", "agreement")
-_REGULAR_IMAGES = 10
+_JUDGED_COLUMNS = (
+    *("verdict", "standing", "standing_low", "standing_high"),
+    *("flagged_share_low", "flagged_share_high"),
+)
+_GOLD_COLUMNS = tuple(f"gold_{name}" for name in (*SCORE_FIGURES, *REGION_FIGURES))
+# Under these scores on gold, work is weak however colleagues do. People can differ on a keyword.
+_REGION_BAR, _KEYWORD_BAR = 0.75, 0.5
 
 
 class _Drawings:
@@ -33,12 +42,14 @@ class _Drawings:
 
 
 def annotator_table(
-    results: Sequence[ImageResult], assignments: Assignments, keywords: pd.DataFrame | None = None
+    results: Sequence[ImageResult],
+    assignments: Assignments,
+    study: KeywordStudy,
+    gold: Mapping[str, GoldTally],
 ) -> pd.DataFrame:
-    """A row for each annotator, worst first, joined to `KeywordStudy.annotators` if given.
+    """A row for each annotator, worst first. `gold` has their regions against the right ones.
 
-    Spammers lead, and those with too few images to judge come last. `docs/agreement.md` explains
-    the columns.
+    `docs/agreement.md` explains the columns.
     """
     images = Counter(work.annotator for result in results for work in result.record.annotations)
     times: defaultdict[str, list[float]] = defaultdict(list)
@@ -55,19 +66,42 @@ def annotator_table(
             "annotator": name,
             "images": images[name],
             "seconds": float(median(times[name])) if name in times else None,
+            **dict(zip(_JUDGED_COLUMNS, (verdict, standing, low, high), strict=False)),
             **_region_figures(drawings[name]),
+            **_gold_columns(name, gold, study.gold),
         }
-        for name in sorted(images)
+        for name, standing, low, high, verdict in _ranked(images, results, assignments, study, gold)
     ]
-    table = rows_as_table(rows, ("annotator", "images", "agreement", "seconds", *_REGION_COLUMNS))
-    if keywords is not None:
-        table = table.merge(keywords, on="annotator", how="left")
+    first = ("annotator", "images", "agreement", "seconds", *_REGION_COLUMNS)
+    last = (*_JUDGED_COLUMNS, *(_GOLD_COLUMNS if gold or study.gold else ()))
+    keywords = study.annotators.drop(columns="verdict", errors="ignore")
+    table = rows_as_table(rows, first).merge(keywords, on="annotator", how="left")
     table["agreement"] = table.filter(like="_agreement").mean(axis=1).astype("Float64").round(6)
-    spammer = table.filter(["verdict"]).isin(["spammer"]).any(axis=1)
-    occasional = table["images"] < min(_REGULAR_IMAGES, median(images.values() or [0]))
-    ranks = table.filter(_WORST_FIRST).assign(tier=occasional.astype(int) - 2 * spammer)
-    order = ranks.sort_values(["tier", *ranks.columns[:-1]], kind="stable").index
-    return table.loc[order].reset_index(drop=True)
+    return table.join(rows_as_table(rows, last))
+
+
+def _ranked(
+    names: Iterable[str],
+    results: Sequence[ImageResult],
+    assignments: Assignments,
+    study: KeywordStudy,
+    gold: Mapping[str, GoldTally],
+) -> list[Ranked]:
+    regions = by_standing(region_standings(results, assignments, study.expert))
+    verdicts = study.annotators.set_index("annotator").get("verdict", pd.Series()).dropna()
+    keywords = {str(n): Judgement(study.standings.get(str(n)), v) for n, v in verdicts.items()}
+    return ranked(
+        names,
+        with_gold(regions, gold, _REGION_BAR),
+        with_gold(keywords, study.gold, _KEYWORD_BAR),
+        {study.expert: Judgement(verdict="expert")} if study.expert else {},
+    )
+
+
+def _gold_columns(name: str, *sides: Mapping[str, GoldTally]) -> dict[str, float]:
+    regions, keywords = ([side[name]] if name in side else [] for side in sides)
+    figures = gold_figures(regions, keywords) if regions or keywords else {}
+    return {f"gold_{figure}": value for figure, value in figures.items()}
 
 
 def _add_regions(drawings: defaultdict[str, _Drawings], position: int, result: ImageResult) -> None:
@@ -110,7 +144,9 @@ def _region_figures(drawn: _Drawings) -> dict[str, float]:
     if drawn.qualities:
         figures |= _mean_quality(list(drawn.qualities.values()))
     if counts["graded"]:
-        figures["flagged_share"] = counts["flagged"] / counts["graded"]
+        share = figures["flagged_share"] = counts["flagged"] / counts["graded"]
+        low, high = share_interval(share, counts["graded"], len(drawn.qualities))
+        figures |= {"flagged_share_low": low, "flagged_share_high": high}
     if drawn.peers:
         figures["peer"] = fmean(drawn.peers)
     if counts["chances"]:

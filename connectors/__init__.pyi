@@ -1,10 +1,13 @@
 from ._detections.read import Detections as Detections
 from ._detections.read import read_detections as read_detections
+from ._gold import pull_gold as pull_gold
 from ._open import SourceLike as SourceLike
 from ._open import open_source as open_source
+from ._open import passing_over as passing_over
 from ._open import source_paths as source_paths
 from ._open import writable as writable
 from ._writers import EXPORT_FORMATS as EXPORT_FORMATS
+from .common.frames import in_frame as in_frame
 from .common.names import folded as folded
 from .common.names import match_images as match_images
 from .common.names import path_steps as path_steps

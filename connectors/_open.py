@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -64,6 +65,26 @@ def source_paths(source: SourceLike) -> list[Path]:
     if isinstance(source, Source | SampleCollection):
         return []
     return [Path(name).expanduser() for name in _names(source) if not _is_live(name)]
+
+
+def with_field(source: SourceLike) -> tuple[SourceLike, tuple[str, ...]]:
+    """`fiftyone:NAME:FIELD` as its dataset and its field. Any other source has no field."""
+    if isinstance(source, str) and source.lower().startswith(_FIFTYONE) and source.count(":") > 1:
+        dataset, field = source.rsplit(":", 1)
+        return dataset, (field,)
+    return source, ()
+
+
+def passing_over(options: ReadOptions, *others: SourceLike | None) -> ReadOptions:
+    """Options under which these files and FiftyOne fields are no part of a source."""
+    sources = [with_field(other) for other in others if other is not None]
+    paths = (path for source, _ in sources for path in source_paths(source))
+    fields = ((str(source)[len(_FIFTYONE) :], name) for source, names in sources for name in names)
+    return replace(
+        options,
+        passed_over=(*options.passed_over, *paths),
+        fields_passed_over=(*options.fields_passed_over, *fields),
+    )
 
 
 def _names(source: Location | Sequence[Location]) -> list[str]:

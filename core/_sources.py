@@ -16,7 +16,8 @@ class ReadOptions:
     """How to read a source. `docs/commands.md` explains each option.
 
     `passed_over` are files and folders that hold no annotations of this run, even where they lie
-    in a source's folder: its gold, its word lists and its outputs.
+    in a source's folder: its gold, its word lists and its outputs. `fields_passed_over` are such
+    fields, each after the name of its FiftyOne dataset.
     """
 
     source_format: str | None = None
@@ -32,6 +33,7 @@ class ReadOptions:
     keyword_column: str | None = None
     files_are: str | None = None
     passed_over: tuple[Path, ...] = ()
+    fields_passed_over: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of(cls, **options: Any) -> "ReadOptions":

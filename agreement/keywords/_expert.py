@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from annograde.core import Dataset, Keyword
+from annograde.core import Dataset, InputError, Keyword
 
 from .._arrays import Flags, Ints
 from ._spelling import folded
@@ -79,3 +79,13 @@ def _expert(votes: Votes, answers: Mapping[int, frozenset[Keyword]]) -> Expert:
             codes += (item * votes.keyword_count + n for n in right if n < votes.keyword_count)
     cells = votes.cell_item * votes.keyword_count + votes.cell_keyword
     return Expert(judged, sizes, np.isin(cells, np.array(codes, dtype=np.int64)))
+
+
+def expert_named(name: str | None, annotators: Sequence[str]) -> str | None:
+    """The annotator's own spelling of a name. Raises `InputError` if nobody has it."""
+    if name is None or name in annotators:
+        return name
+    alike = [annotator for annotator in annotators if annotator.casefold() == name.casefold()]
+    if len(alike) != 1:
+        raise InputError(f"no annotator is named '{name}'; there are {', '.join(annotators[:20])}")
+    return alike[0]

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from annograde.core import AGREEMENT_FIELDS, Dataset, ImageResult, InputError
+from annograde.core import AGREEMENT_FIELDS, Dataset, ImageResult
 
 from .._arrays import Floats, Ints, mean, share, total
 from .._frames import as_table, stacked
+from .._gold import GoldTally
+from .._standing import Standing, standings
 from ._coding import code_keywords
 from ._comparisons import t_tests
 from ._consensus import Consensus, keyword_consensus
-from ._expert import annotator_references, experts_for, gold_references
+from ._expert import annotator_references, expert_named, experts_for, gold_references
+from ._marks import crowd_marks, gold_tallies
 from ._measures import ANSWER_RATIOS, Terms, answer_terms, further_item_terms, pooled
 from ._pairs import keyword_pairs
 from ._pushed import image_figures, merged_results
@@ -49,7 +52,7 @@ class KeywordStudy:
         coded = code_keywords(dataset, settings)
         self._results, self._images, self._people = results, coded.images, coded.annotators
         self._everyone = self._crowd = coded.questions
-        self.expert = _expert_named(settings.expert, self._people)
+        self.expert = expert_named(settings.expert, self._people)
         if self.expert is None:
             references = gold_references(settings.gold, coded.images)
         else:
@@ -96,16 +99,27 @@ class KeywordStudy:
         columns["consistency"], skipped = self._consistency(range(len(crowd)))
         columns["consistency_skipped"] = skipped.astype(np.int64)
         columns |= {name: pooled(groups, self._terms, name, count) for name in ANSWER_RATIOS}
-        seen = np.concatenate([self._sittings(votes)[votes.answer_shared] for votes in crowd])
-        shared = total(pd.unique(seen) % count, 1, count)
-        columns["skill"], verdicts = spam_verdicts(crowd, shared)
+        columns["skill"], verdicts = spam_verdicts(crowd, self._shared_images)
         columns["verdict"] = [
-            "expert" if name == self.expert else verdict if answered else None
-            for name, verdict, answered in zip(
-                self._people, verdicts, total(np.concatenate(groups), 1, count), strict=True
+            verdict if answered else None
+            for verdict, answered in zip(
+                verdicts, total(np.concatenate(groups), 1, count), strict=True
             )
         ]
         return as_table(columns)
+
+    @cached_property
+    def standings(self) -> dict[str, Standing]:
+        """Each annotator's standing, by their agreement with the majority of the others."""
+        if not self._crowd:
+            return {}
+        images = dict(zip(self._people, self._shared_images.astype(int).tolist(), strict=True))
+        return standings(crowd_marks(self._crowd, self._terms, self._people), images)
+
+    @cached_property
+    def gold(self) -> dict[str, GoldTally]:
+        """Each annotator's keywords against those of the expert or the gold."""
+        return gold_tallies(self._crowd, self._experts, self._people)
 
     @cached_property
     def methods(self) -> pd.DataFrame:
@@ -147,12 +161,6 @@ class KeywordStudy:
         }
         return t_tests("methods", "consistency", by_method) + t_tests("rules", "invalid", by_rule)
 
-    @property
-    def judged_images(self) -> int:
-        """How many of the crowd's images the expert or the gold file speaks of."""
-        pairs = zip(self._crowd, self._experts, strict=True)
-        return len({at for v, expert in pairs for at in v.item_image[expert.item_judged].tolist()})
-
     def pairs(self, names: Sequence[str]) -> tuple[Floats, Floats]:
         """For each two of these annotators, their keywords' F1 and the images that they share."""
         if not self._everyone:
@@ -177,6 +185,12 @@ class KeywordStudy:
         return list(map(answer_terms, self._crowd, self._experts))
 
     @cached_property
+    def _shared_images(self) -> Floats:
+        """How many images each annotator shares with somebody."""
+        seen = np.concatenate([self._sittings(v)[v.answer_shared] for v in self._crowd])
+        return total(pd.unique(seen) % len(self._people), 1, len(self._people))
+
+    @cached_property
     def _image_rank(self) -> Ints:
         """Images in order of name, so that no interval depends on the order of a file's rows."""
         return np.argsort(sorted(range(len(self._images)), key=self._images.__getitem__))
@@ -193,12 +207,3 @@ class KeywordStudy:
         found, valid = (total(group, np.concatenate(side), 0) for side in zip(*terms, strict=True))
         who, count = sittings % len(self._people), len(self._people)
         return mean(who, share(found, valid), count), total(who, valid == 0, count)
-
-
-def _expert_named(name: str | None, annotators: Sequence[str]) -> str | None:
-    if name is None or name in annotators:
-        return name
-    alike = [annotator for annotator in annotators if annotator.casefold() == name.casefold()]
-    if len(alike) != 1:
-        raise InputError(f"no annotator is named '{name}'; there are {', '.join(annotators[:20])}")
-    return alike[0]

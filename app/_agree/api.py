@@ -1,7 +1,5 @@
 """`annograde.agree`."""
 
-from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,15 +7,14 @@ from typing import Any
 import annograde
 from annograde._outputs.guard import Outputs, PathLike
 from annograde.agreement import KeywordSettings, compare_regions
-from annograde.connectors import SourceLike, match_images, open_source, writable
-from annograde.connectors.tables import DEFAULT_QUESTION, read_gold, read_synonyms, read_vocabulary
+from annograde.connectors import SourceLike, open_source, passing_over, writable
+from annograde.connectors.tables import read_synonyms, read_vocabulary
 from annograde.core import (
     AGREEMENT_FIELDS,
     Dataset,
     ImageRecord,
     ImageResult,
     InputError,
-    Keyword,
     Progress,
     Push,
     ReadOptions,
@@ -27,6 +24,7 @@ from annograde.core import (
     no_progress,
 )
 
+from .gold import Gold, check_choice, read_gold
 from .result import AgreeResult
 from .summary import SUMMARY_FILE, TABLE_FILES, write_results
 
@@ -36,7 +34,7 @@ def agree(
     *,
     out: PathLike | None = None,
     expert: str | None = None,
-    gold: PathLike | None = None,
+    gold: SourceLike | None = None,
     vocabulary: PathLike | None = None,
     synonyms: PathLike | None = None,
     min_seconds: float | None = None,
@@ -52,8 +50,8 @@ def agree(
         source: Files or folders, a Label Studio project address, `"fiftyone:NAME"`, or a
             FiftyOne dataset or view.
         out: A folder for `summary.json` and the tables.
-        expert: The annotator whose keywords are taken to be right.
-        gold: A table `image,keyword` of the right keywords, in place of an expert.
+        expert: The annotator whose work is taken to be right.
+        gold: Any source of the right regions and keywords of some images, in place of an expert.
         vocabulary: A file of the listed keywords, one a line. Any other counts as typed.
         synonyms: A table `variant,keyword` of spellings to merge.
         min_seconds: Reject annotations that took less time than this.
@@ -63,32 +61,28 @@ def agree(
         progress: Called with a stage's name, the items done, and the items in all.
         **reading: The fields of `ReadOptions`, such as `free_text="tags"`.
     """
-    if expert is not None and gold is not None:
-        raise InputError("give either --expert or --gold, not both")
-    lists = tuple(Path(path).expanduser() for path in (gold, vocabulary, synonyms) if path)
-    outputs = Outputs(source, lists)
+    check_choice(gold, expert)
+    lists = tuple(Path(path).expanduser() for path in (vocabulary, synonyms) if path)
+    outputs = Outputs(source, gold, lists)
     folder = None if out is None else _out_folder(Path(out).expanduser(), outputs)
     report_path = outputs.report(report) if report else None
     options = ReadOptions.of(**reading)
-    opened = open_source(source, replace(options, passed_over=(*options.passed_over, *lists)))
+    opened = open_source(source, passing_over(options, gold, lists))
     target = writable(opened) if push else None
     with collector_paused():
-        truth = read_gold(Path(gold).expanduser(), options) if gold else Dataset(())
         listed = read_vocabulary(Path(vocabulary).expanduser()) if vocabulary else {}
         merges = read_synonyms(Path(synonyms).expanduser()) if synonyms else {}
         pulled = opened.pull(progress)
-        outputs.protect(pulled)
         dataset = _without_hasty(pulled, min_seconds, expert) if min_seconds else pulled
-        matched = _gold_by_name(truth, dataset)
-        dataset = _with_remarks_on_gold(dataset, truth, len(matched))
-        settings = KeywordSettings(expert, _gold_answers(matched), listed, merges)
+        right = Gold(expert)
+        if gold is not None:
+            dataset, right = read_gold(gold, dataset, options, progress)
+        outputs.protect(dataset)
+        settings = KeywordSettings(vocabulary=listed, synonyms=merges)
         compared = _compared(dataset, progress)
-        result = AgreeResult(dataset, compared, settings=settings, group_by=group_by)
-        if (gold or expert) and not result.judged_images:
-            raise InputError(
-                f"{gold or expert}: has keywords for none of the images and questions that the "
-                "annotators answered"
-            )
+        result = AgreeResult(dataset, compared, gold=right, settings=settings, group_by=group_by)
+        if gold is not None or expert is not None:
+            result.require_gold()
         progress("Measuring", 0, 0)
         result.summary  # noqa: B018 - A bad group_by is refused before anything is written.
         if folder:
@@ -107,29 +101,6 @@ def _out_folder(folder: Path, outputs: Outputs) -> Path:
     for name in (SUMMARY_FILE, *TABLE_FILES):
         outputs.file(folder / name)
     return folder
-
-
-def _gold_by_name(gold: Dataset, dataset: Dataset) -> dict[str, ImageRecord]:
-    """The gold records, under the dataset's names for their images."""
-    matches = match_images(dataset.images, gold.images)
-    return {dataset.images[at].name: gold.images[other] for at, other in matches.items()}
-
-
-def _gold_answers(gold: Mapping[str, ImageRecord]) -> dict[str, dict[str, frozenset[Keyword]]]:
-    found: defaultdict[str, dict[str, frozenset[Keyword]]] = defaultdict(dict)
-    for name, record in gold.items():
-        for work in record.annotations:
-            for answer in work.keyword_sets:
-                question = "" if answer.question == DEFAULT_QUESTION else answer.question
-                found[question][name] = answer.keywords
-    return found
-
-
-def _with_remarks_on_gold(dataset: Dataset, gold: Dataset, matched: int) -> Dataset:
-    notes = [*dataset.notes, *gold.notes]
-    if (unmatched := len(gold.images) - matched) > 0:
-        notes.append(f"--gold names {counted(unmatched, 'image')} that the source does not have")
-    return replace(dataset, problems=dataset.problems + gold.problems, notes=tuple(notes))
 
 
 def _without_hasty(dataset: Dataset, least: float, expert: str | None) -> Dataset:

@@ -9,17 +9,25 @@ import numpy as np
 import pandas as pd
 
 from annograde.agreement import (
+    REGION_FIGURES,
+    SCORE_FIGURES,
     Assignments,
+    GoldTally,
     KeywordSettings,
     KeywordStudy,
     annotator_table,
     as_table,
     compare_groups,
     comparison_table,
+    expert_regions,
     find_disputes,
+    gold_figures,
+    gold_tallies,
     rows_as_table,
 )
 from annograde.core import Dataset, Finding, ImageResult, InputError, Problem, WriteReport
+
+from .gold import Gold
 
 MOST_IN_MATRIX = 300
 
@@ -36,6 +44,7 @@ class AgreeResult:
         dataset: Dataset,
         compared: Sequence[ImageResult],
         *,
+        gold: Gold | None = None,
         settings: KeywordSettings | None = None,
         group_by: str | None = None,
     ) -> None:
@@ -43,6 +52,8 @@ class AgreeResult:
         self.group_by = group_by
         self.pushed: WriteReport | None = None
         self.compared = compared
+        self._gold = gold = gold or Gold()
+        settings = replace(settings or KeywordSettings(), expert=gold.expert, gold=gold.keywords)
         self._study = KeywordStudy(dataset, compared, settings)
 
     def __repr__(self) -> str:
@@ -56,14 +67,32 @@ class AgreeResult:
         """Every item that could not be read or pushed."""
         return (*self.dataset.problems, *(self.pushed.problems if self.pushed else ()))
 
+    @cached_property
+    def gold(self) -> dict[str, float | None] | None:
+        """Everybody's work against the gold or the expert's, if any could be compared."""
+        figures = gold_figures(self._on_gold.values(), self._study.gold.values())
+        names = (*SCORE_FIGURES, *REGION_FIGURES)
+        found = {name: round(figures[name], 6) if name in figures else None for name in names}
+        return found if figures["images"] else None
+
     @property
     def judged_images(self) -> int:
-        """How many images were compared with the expert or the gold file."""
-        return self._study.judged_images
+        """How many images were compared with the gold or the expert's work."""
+        return int(self.gold["images"] or 0) if self.gold else 0
+
+    def require_gold(self) -> None:
+        """Raise `InputError` if the gold or the expert says nothing of anybody's work."""
+        if not self.gold:
+            raise InputError(
+                f"{self._gold.expert or '--gold'}: has regions or keywords for none of the images "
+                "and questions that the annotators worked on"
+            )
 
     @property
     def headline(self) -> dict[str, float | None]:
         """The figure that `--fail-under` sets a limit to, by name."""
+        if self.gold:
+            return {"score on gold": self.gold["score"]}
         return {"mean agreement": self.summary["agreement"]}
 
     @cached_property
@@ -81,7 +110,7 @@ class AgreeResult:
     @cached_property
     def annotators(self) -> pd.DataFrame:
         """A row for each annotator, worst first."""
-        return annotator_table(self.compared, self._assignments, self._study.annotators)
+        return annotator_table(self.compared, self._assignments, self._study, self._on_gold)
 
     @property
     def per_image(self) -> pd.DataFrame:
@@ -188,6 +217,12 @@ class AgreeResult:
         from .summary import summarised
 
         return summarised(self)
+
+    @cached_property
+    def _on_gold(self) -> dict[str, GoldTally]:
+        records, expert = self.dataset.images, self._study.expert
+        right = self._gold.regions if expert is None else expert_regions(records, expert)
+        return gold_tallies(records, right, expert)
 
     @cached_property
     def _assignments(self) -> Assignments:

@@ -36,7 +36,6 @@ def summarised(result: AgreeResult) -> dict[str, Any]:
     questions = _records(result.questions)
     only = questions[0] if len(questions) == 1 and questions[0]["kind"] == "single" else {}
     people, images = result.annotators, result.per_image
-    verdicts = people.get("verdict", pd.Series(index=people.index, dtype="string"))
     methods = result.methods.groupby("method", sort=False)["consistency"]
     return {
         "format_version": FORMAT_VERSION,
@@ -47,13 +46,15 @@ def summarised(result: AgreeResult) -> dict[str, Any]:
         **{name: _mean(people.get(name)) for name in _ANNOTATOR_MEANS},
         **{name: _mean(images[name]) for name in _IMAGE_MEANS},
         "consistency_by_method": {method: _mean(values) for method, values in methods},
-        "spammers": sorted(people["annotator"][verdicts.isin(["spammer"])]),
+        "spammers": sorted(people["annotator"][people["verdict"].isin(["spammer"])]),
         "disputes": {str(k): int(n) for k, n in result.disputes["kind"].value_counts().items()},
         "questions": questions,
         "group_by": result.group_by,
         "groups": _records(result.groups),
         "comparisons": _records(result.comparisons),
         "notes": [*result.dataset.notes, *_notes(images, questions)],
+        "weak": people["annotator"][people["verdict"].isin(["weak"])].tolist(),
+        "gold": result.gold,
     }
 
 

@@ -10,9 +10,10 @@ from typer import Option
 import annograde
 from annograde.core import collector_paused, counted
 
-from .console import finish, frame_table, progress_bar, say, say_written
+from .annotators import show_annotators
+from .console import finish, frame_table, interval, progress_bar, say, say_written
 from .gates import Gates, share_option
-from .shared import PushFlag, Reading, Report, Sources
+from .shared import Expert, Gold, PushFlag, Reading, Report, Sources
 
 _ROWS = 10
 
@@ -24,12 +25,8 @@ def command(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write summary.json and the tables here.")
     ] = None,
-    expert: Annotated[
-        str | None, Option(metavar="NAME", help="The annotator whose keywords are right.")
-    ] = None,
-    gold: Annotated[
-        Path | None, Option(metavar="FILE", help="The right keywords: image,keyword.")
-    ] = None,
+    expert: Expert = None,
+    gold: Gold = None,
     vocabulary: Annotated[
         Path | None,
         Option(metavar="FILE", help="The listed keywords, one a line. Others count as typed."),
@@ -86,15 +83,12 @@ def _say_totals(result: annograde.AgreeResult) -> None:
     if summary["agreement"] is not None:
         say(f"Mean agreement {summary['agreement']:.2f}.")
     if summary["accuracy_expert"] is not None:
-        majority = summary["accuracy_majority"]
+        majority, judged = summary["accuracy_majority"], result.per_image["accuracy_expert"].count()
         say(
-            f"On {counted(result.judged_images, 'image')}, the expert also gave "
+            f"On {counted(judged, 'image')}, the expert also gave "
             f"{summary['accuracy_expert']:.0%} of the keywords"
             + ("." if majority is None else f", and {majority:.0%} of the majority's.")
         )
-    if spammers := summary["spammers"]:
-        named = ", ".join(spammers[:_ROWS]) + (", ..." if len(spammers) > _ROWS else "")
-        say(f"{counted(len(spammers), 'likely spammer')}, whose answers ignore the image: {named}")
     if disputes := summary["disputes"]:
         say(
             f"Regions: {disputes.get('missed', 0):,} missed, {disputes.get('extra', 0):,} that "
@@ -104,21 +98,15 @@ def _say_totals(result: annograde.AgreeResult) -> None:
 
 def _show_tables(result: annograde.AgreeResult) -> None:
     questions = result.questions
-    low, high = (
-        questions[f"alpha_{end}"].map("{:.2f}".format, "ignore") for end in ("low", "high")
-    )
     frame_table(
         "Questions",
-        questions.assign(interval=low.astype("string") + " to " + high.astype("string")),
+        questions.assign(interval=interval(questions, "alpha")),
         "question method kind alpha interval kappa_fleiss kappa_free positive_agreement verdict "
         "consensus_accuracy",
         rows=50,
     )
-    frame_table(
-        "Annotators, worst first",
-        result.annotators,
-        "annotator images agreement missed extra label_disputes precision recall f1 consistency "
-        "invalid_expert seconds verdict",
+    show_annotators(
+        result, "images agreement missed extra label_disputes f1 invalid_expert seconds"
     )
     keywords = result.keywords
     frame_table(

@@ -58,6 +58,15 @@ def frame_table(title: str, frame: pd.DataFrame, names: str, rows: int = 10) -> 
     table(title + more, header, (list(row.values()) for row in shown.to_dict("records")))
 
 
+def interval(frame: pd.DataFrame, name: str) -> pd.Series:
+    """A figure's `_low` and `_high` columns as one, such as "0.61 to 0.74"."""
+    low, high = (
+        frame[f"{name}_{end}"].map("{:z.2f}".format, "ignore").astype("string")
+        for end in ("low", "high")
+    )
+    return low + " to " + high
+
+
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A bar for each stage, with the time left, when standard error is a terminal."""

@@ -36,6 +36,17 @@ Model = Annotated[
     ),
 ]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Write an HTML report.")]
+Gold = Annotated[
+    str | None,
+    Option(
+        metavar="SOURCE",
+        help="The right regions or keywords of some images, to judge annotators by: any source, "
+        "a table image,keyword, or fiftyone:DATASET:FIELD.",
+    ),
+]
+Expert = Annotated[
+    str | None, Option(metavar="NAME", help="The annotator whose work is right, in place of gold.")
+]
 PushFlag = Annotated[
     bool, Option("--push", help="Write ag_ fields to the Label Studio project or FiftyOne dataset.")
 ]

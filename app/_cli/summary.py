@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import annograde
 from annograde.core import GRADES, KINDS, counted
 
-from .console import frame_table, say, table
+from .annotators import show_annotators
+from .console import say, table
 
 if TYPE_CHECKING:
     from annograde.core import Finding
@@ -43,12 +44,8 @@ def summarise(result: annograde.ScoreResult) -> None:
         if flagged:
             say()
         say(f"Mean quality {result.mean_quality:.2f}: {shares}.")
-    if len({region.annotation.annotator for region in regions}) > 1:
-        frame_table(
-            "Annotators, worst first",
-            result.annotators,
-            "annotator images regions quality quality_low quality_high flagged_share agreement",
-        )
+    if result.gold or len({region.annotation.annotator for region in regions}) > 1:
+        show_annotators(result.agreement, "images regions quality flagged_share agreement")
 
 
 def _say_dataset_findings(result: annograde.ScoreResult, findings: list[Finding]) -> None:

@@ -27,6 +27,7 @@ from annograde.core import (
 if TYPE_CHECKING:
     import pandas as pd
 
+    from annograde._agree.gold import Gold
     from annograde._agree.result import AgreeResult
 
 
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 class ScoreResult:
     """The results of a run. Tables are built when first asked for; no score is `pd.NA`.
 
-    `found` holds the findings as objects, likeliest first.
+    `found` holds the findings as objects, likeliest first. Annotators are judged by any `gold`.
     """
 
     dataset: Dataset
@@ -42,9 +43,10 @@ class ScoreResult:
     columns: tuple[str, ...]
     pushed: WriteReport | None = None
     found: tuple[Finding, ...] = ()
+    gold: Gold | None = None
 
     @classmethod
-    def of(cls, done: Run, settings: ScoreSettings) -> ScoreResult:
+    def of(cls, done: Run, settings: ScoreSettings, gold: Gold | None = None) -> ScoreResult:
         """A run's results. Findings on regions that the source's view hides are not listed."""
         found = (
             finding
@@ -53,7 +55,7 @@ class ScoreResult:
             or finding.region is None
             or not done.images[finding.image].regions[finding.region].region.hidden
         )
-        return cls(done.dataset, done.images, settings.columns, found=tuple(found))
+        return cls(done.dataset, done.images, settings.columns, found=tuple(found), gold=gold)
 
     def __repr__(self) -> str:
         regions = sum(1 for _ in self)
@@ -86,7 +88,7 @@ class ScoreResult:
     @property
     def headline(self) -> dict[str, float | None]:
         """The figures that `--fail-under` sets a limit to, by name."""
-        return {"mean quality": self.mean_quality}
+        return {"mean quality": self.mean_quality, **(self.agreement.headline if self.gold else {})}
 
     @cached_property
     def flagged_share(self) -> float | None:
@@ -153,7 +155,7 @@ class ScoreResult:
         """All that `annograde.agree` measures, on the same images."""
         from annograde._agree.result import AgreeResult
 
-        return AgreeResult(self.dataset, self.images)
+        return AgreeResult(self.dataset, self.images, gold=self.gold)
 
     @property
     def annotators(self) -> pd.DataFrame:

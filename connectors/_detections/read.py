@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from annograde.connectors._open import SourceLike, open_source, source_paths
+from annograde.connectors._open import SourceLike, open_source, source_paths, with_field
+from annograde.connectors.common.frames import in_frame
 from annograde.connectors.common.names import match_images
 from annograde.core import (
-    RELATIVE_FRAME,
     Dataset,
     ImageRecord,
     InputError,
@@ -20,7 +20,6 @@ from annograde.core import (
     collector_paused,
     counted,
     no_progress,
-    read_header,
 )
 
 from .classes import in_classes_of
@@ -67,10 +66,8 @@ def _pulled(source: SourceLike, dataset: Dataset, progress: Progress) -> Dataset
     paths = source_paths(source)
     if len(paths) == 1 and (results := read_coco_results(paths[0], dataset)):
         return results
-    fields: list[str] = []
-    if isinstance(source, str) and source.lower().startswith("fiftyone:") and source.count(":") > 1:
-        source, *fields = source.rsplit(":", 1)
-    output = open_source(source, ReadOptions(predictions=True, fields=tuple(fields))).pull(progress)
+    source, fields = with_field(source)
+    output = open_source(source, ReadOptions(predictions=True, fields=fields)).pull(progress)
     layers = sorted({r.layer for record in output.images for _, r in record.regions() if r.layer})
     if len(layers) > 1:
         raise InputError(f"{' and '.join(layers)} hold predictions; give fiftyone:NAME:FIELD")
@@ -91,7 +88,8 @@ def _by_image(
     found: list[tuple[Region, ...] | None] = [None] * len(records)
     for at, other in matches.items():
         try:
-            found[at] = _usable(_in_frame(given[other], records[at]), records[at].name, problems)
+            regions = in_frame(given[other].annotations[-1], given[other], records[at])
+            found[at] = _usable(regions, records[at].name, problems)
         except ItemError as error:
             problems.append(Problem(f"--detections, {records[at].name}", str(error)))
     notes = []
@@ -103,20 +101,6 @@ def _by_image(
     if several := sum(len(record.annotations) > 1 for record in given):
         notes.append(f"of several models' output on {counted(several, 'image')}, the last counts")
     return found, notes
-
-
-def _in_frame(output: ImageRecord, record: ImageRecord) -> tuple[Region, ...]:
-    """The last model's regions in the record's frame. Raises `ItemError`."""
-    output = replace(output, annotations=output.annotations[-1:])
-    unsized = not (output.relative or record.relative or (output.size and record.size))
-    if unsized or (output.relative and record.relative):
-        return output.annotations[0].regions
-    size = record.size or output.size or read_header(record.fetch()).size
-    regions = output.fitted(size).annotations[0].regions
-    if not record.relative:
-        return regions
-    x, y = RELATIVE_FRAME[0] / size[0], RELATIVE_FRAME[1] / size[1]
-    return tuple(replace(region, shape=region.shape.scaled(x, y)) for region in regions)
 
 
 def _usable(regions: Sequence[Region], image: str, problems: list[Problem]) -> tuple[Region, ...]:

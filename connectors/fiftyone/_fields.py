@@ -105,7 +105,12 @@ def choose_fields(
     fields, readable = label_fields(collection), readable_fields(collection)
     if options.annotator_fields and options.annotator_attribute:
         raise InputError("give --annotator-fields or --annotator-attribute, not both")
-    named = dict.fromkeys((*options.annotator_fields, *options.fields))
+    name = collection._root_dataset.name
+    unwanted = {path for owner, path in options.fields_passed_over if owner == name}
+    named = [
+        p for p in dict.fromkeys((*options.annotator_fields, *options.fields)) if p not in unwanted
+    ]
+    readable = {path: field for path, field in readable.items() if path not in unwanted}
     for path in (*named, *options.free_text):
         if path not in readable:
             what = f"holds {fields[path].kind} labels" if path in fields else "is no label field"

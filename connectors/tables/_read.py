@@ -62,13 +62,16 @@ def read_table(path: Path, options: ReadOptions) -> Dataset:
 
 
 def read_gold(path: Path, options: ReadOptions) -> Dataset:
-    """Read `image,keyword`. The options that name a source's columns apply where they can."""
+    """Read `image,keyword`, or boxes. Options that name a source's columns apply where they can."""
     with collector_paused():
         columns = _read_columns(path, options)
+        image = columns.find([options.image_column or "image"])
+        if boxes := find_boxes(columns):
+            return read_boxes(columns, take_images(columns, image), boxes, ReadOptions())
         keyword = columns.find([*GOLD, options.keyword_column or "keyword", *KEYWORD, "expert"])
         if keyword is None:
             raise columns.refusal("a gold file needs the columns image and keyword")
-        images = take_images(columns, columns.find([options.image_column or "image"]))
+        images = take_images(columns, image)
         kept = {keyword, columns.find(QUESTION)}
         columns = replace(columns, cells={h: c for h, c in columns.cells.items() if h in kept})
         return read_keywords(columns, images, ReadOptions(keyword_column=keyword))

@@ -1,14 +1,15 @@
 import pytest
 
-from annograde.agreement import Assignments, annotator_table
-from annograde.core import Annotation, Box, ImageRecord, ImageResult, Region, RegionResult
+from annograde.agreement import Assignments, KeywordStudy, annotator_table
+from annograde.core import Annotation, Box, Dataset, ImageRecord, ImageResult, Region, RegionResult
 from support.keywords import column
 
 SHOWN = Region("r", Box(0, 0, 9, 9))
 
 
 def table_of(results):
-    return annotator_table(results, Assignments(results))
+    study = KeywordStudy(Dataset(tuple(result.record for result in results)), results)
+    return annotator_table(results, Assignments(results), study, {})
 
 
 def scored(annotator, *qualities, seconds=None, region=SHOWN):

@@ -160,7 +160,7 @@ def test_the_expert_is_not_one_of_the_crowd():
     assert column(found.annotators, "consistency", "annotator") == {"Eve": None, "a": 1, "b": 1}
     assert column(found.per_image, "accuracy_expert", "image") == {"0": 0.5, "1": None}
     assert "z" not in set(found.keywords["keyword"])
-    assert found.judged_images == 1
+    assert [tally.images for tally in found.gold.values()] == [{0}, {0}]
 
 
 def test_an_unknown_expert_is_refused():

@@ -119,7 +119,7 @@ def test_refusals_write_nothing(file, tmp_path):
     labels, gold = file(LABELS), file("image,keyword\nz.jpg,wine\n", "gold.csv")
     untimed = file("image,annotator,keyword\na,b,c\n", "untimed.csv")
     for source, options, why in (
-        (labels, {"gold": gold}, "has keywords for none of the images"),
+        (labels, {"gold": gold}, "has regions or keywords for none of the images"),
         (labels, {"gold": gold, "expert": "ann"}, "either --expert or --gold"),
         (labels, {"gold": tmp_path / "absent.csv"}, "absent.csv: cannot be read"),
         (labels, {"group_by": "colour"}, "no field 'colour'; they have content, keyword"),
