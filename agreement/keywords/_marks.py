@@ -17,12 +17,13 @@ def crowd_marks(
     questions: Sequence[Votes], terms: Sequence[Terms], people: Sequence[str]
 ) -> list[Marks]:
     """An answer's mark is its F1 with the majority of the others."""
-    marks = []
+    marks: list[Marks] = []
     for kind, (votes, own) in enumerate(zip(questions, terms, strict=True)):
         f1 = share(*own["f1"])
         who, f1 = votes.answer_annotator[~np.isnan(f1)], f1[~np.isnan(f1)]
         sums = np.column_stack([total(who, f1**power, len(people)) for power in range(3)])
-        marks += (Marks(people[at], kind, None, *sums[at]) for at in np.flatnonzero(sums[:, 0]))
+        answered = np.flatnonzero(sums[:, 0]).tolist()
+        marks += (Marks(people[at], kind, None, *sums[at]) for at in answered)
     return marks
 
 

@@ -24,7 +24,7 @@ from annograde.core import (
     no_progress,
 )
 
-from .gold import Gold, check_choice, read_gold
+from .gold import expert_gold, read_gold
 from .result import AgreeResult
 from .summary import SUMMARY_FILE, TABLE_FILES, write_results
 
@@ -61,7 +61,7 @@ def agree(
         progress: Called with a stage's name, the items done, and the items in all.
         **reading: The fields of `ReadOptions`, such as `free_text="tags"`.
     """
-    check_choice(gold, expert)
+    right = expert_gold(gold, expert)
     lists = tuple(Path(path).expanduser() for path in (vocabulary, synonyms) if path)
     outputs = Outputs(source, gold, lists)
     folder = None if out is None else _out_folder(Path(out).expanduser(), outputs)
@@ -74,14 +74,13 @@ def agree(
         merges = read_synonyms(Path(synonyms).expanduser()) if synonyms else {}
         pulled = opened.pull(progress)
         dataset = _without_hasty(pulled, min_seconds, expert) if min_seconds else pulled
-        right = Gold(expert)
         if gold is not None:
             dataset, right = read_gold(gold, dataset, options, progress)
         outputs.protect(dataset)
         settings = KeywordSettings(vocabulary=listed, synonyms=merges)
         compared = _compared(dataset, progress)
         result = AgreeResult(dataset, compared, gold=right, settings=settings, group_by=group_by)
-        if gold is not None or expert is not None:
+        if right:
             result.require_gold()
         progress("Measuring", 0, 0)
         result.summary  # noqa: B018 - A bad group_by is refused before anything is written.

@@ -35,9 +35,11 @@ class Gold:
     keywords: Answers = field(default_factory=dict)
 
 
-def check_choice(gold: SourceLike | None, expert: str | None) -> None:
+def expert_gold(gold: SourceLike | None, expert: str | None) -> Gold | None:
+    """The gold of an expert, if one is named. That rules out any other."""
     if expert is not None and gold is not None:
         raise InputError("give either --expert or --gold, not both")
+    return None if expert is None else Gold(expert)
 
 
 def read_gold(

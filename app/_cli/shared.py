@@ -96,8 +96,13 @@ _SCORE_OPTIONS = {
         Path | None, Option(metavar="FILE", help="Write a row a region: .csv, .json or .parquet.")
     ],
     "scorers": _name("--scorers", "Run only these. Default: fit,edge,matting,points,size.", "A,B"),
+    "gold": Gold,
+    "expert": Expert,
     "fail_under": Annotated[
-        float | None, share_option("Q", "Exit with status 1 if the mean quality is lower.")
+        float | None,
+        share_option(
+            "Q", "Exit with status 1 if the mean quality, or the score on gold, is lower."
+        ),
     ],
     "max_flagged": Annotated[
         float | None, share_option("SHARE", "Exit with status 1 if more is flagged: 5% or 0.05.")

@@ -20,6 +20,8 @@ def score(
     findings: PathLike | None = None,
     report: PathLike | None = None,
     push: bool = False,
+    gold: SourceLike | None = None,
+    expert: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
@@ -35,6 +37,8 @@ def score(
         findings: Such a file for the table of findings.
         report: An HTML file for the report.
         push: Write the results to the project or dataset, as `ag_` fields.
+        gold: Any source of the right regions and keywords of some images, to judge annotators by.
+        expert: The annotator whose work is taken to be right, in place of gold.
         workers: How many processes score; one a core by default, and 0 for this process.
         scheduler: The address of a Dask scheduler, whose workers then score.
         progress: Called with a stage's name, the items done, and the items in all.
@@ -44,5 +48,14 @@ def score(
     only when there can be no run.
     """
     settings = ScoreSettings.of(scorers, workers, scheduler)
-    request = Request(source, reading, out=out, findings=findings, report=report, push=push)
+    request = Request(
+        source,
+        reading,
+        out=out,
+        findings=findings,
+        report=report,
+        push=push,
+        gold=gold,
+        expert=expert,
+    )
     return request.deliver(run(request.pull(progress), settings, progress), settings, progress)

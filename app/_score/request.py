@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 import annograde
+from annograde._agree.gold import expert_gold, read_gold
 from annograde._engine.run import Run, to_push
 from annograde._engine.settings import ScoreSettings
 from annograde._outputs.guard import Outputs, PathLike
 from annograde._outputs.tables import write_table
-from annograde.connectors import SourceLike, open_source, source_paths, writable
+from annograde.connectors import SourceLike, open_source, passing_over, writable
 from annograde.core import Dataset, Progress, ReadOptions
 
 from .result import ScoreResult
@@ -30,20 +31,25 @@ class Request:
         findings: PathLike | None,
         report: PathLike | None,
         push: bool,
+        gold: SourceLike | None = None,
+        expert: str | None = None,
         beside: Sequence[SourceLike | None] = (),
     ) -> None:
-        self._outputs = Outputs(source, *beside)
+        self._gold_source, self._gold = gold, expert_gold(gold, expert)
+        self._outputs = Outputs(source, gold, *beside)
         self._regions = None if out is None else self._outputs.table(out)
         self._findings = None if findings is None else self._outputs.table(findings)
         self._report = None if report is None else self._outputs.report(report)
-        others = tuple(path for one in beside if one is not None for path in source_paths(one))
-        options = ReadOptions.of(**reading)
-        options = replace(options, passed_over=(*options.passed_over, *others))
-        self._source = open_source(source, options)
+        self._options = ReadOptions.of(**reading)
+        self._source = open_source(source, passing_over(self._options, gold, *beside))
         self._target = writable(self._source) if push else None
 
     def pull(self, progress: Progress) -> Dataset:
         dataset = self._source.pull(progress)
+        if self._gold_source is not None:
+            dataset, self._gold = read_gold(self._gold_source, dataset, self._options, progress)
+        if self._gold:
+            annograde.AgreeResult(dataset, (), gold=self._gold).require_gold()
         self.protect(dataset)
         return dataset
 
@@ -53,7 +59,7 @@ class Request:
 
     def deliver(self, done: Run, settings: ScoreSettings, progress: Progress) -> ScoreResult:
         """Write the files, then push."""
-        result = ScoreResult.of(done, settings)
+        result = ScoreResult.of(done, settings, self._gold)
         if self._regions:
             write_table(result.regions, self._regions)
         if self._findings:
