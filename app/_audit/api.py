@@ -25,6 +25,8 @@ def audit(
     findings: PathLike | None = None,
     report: PathLike | None = None,
     push: bool = False,
+    gold: SourceLike | None = None,
+    expert: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
@@ -44,7 +46,15 @@ def audit(
     """
     settings = ScoreSettings.of(scorers, workers, scheduler)
     request = Request(
-        source, reading, out=out, findings=findings, report=report, push=push, beside=[detections]
+        source,
+        reading,
+        out=out,
+        findings=findings,
+        report=report,
+        push=push,
+        gold=gold,
+        expert=expert,
+        beside=[detections],
     )
     dataset, detected = request.pull(progress), None
     if detections is not None:
