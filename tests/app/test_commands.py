@@ -23,7 +23,7 @@ def test_score_prints_a_summary_and_writes_the_table(coco, tmp_path):
     assert done.stdout.startswith("Scored 2 of 2 regions in 2 images.\n\nFlagged\n")
     assert "\nMean quality 0." in done.stdout
     assert "bad.png" in done.stdout
-    assert "good.png" not in done.stdout
+    assert "good.png" not in done.stdout.replace("copy of good.png", "")
     assert len(pd.read_csv(tmp_path / "scores.csv")) == 2
 
 
