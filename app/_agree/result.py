@@ -62,6 +62,11 @@ class AgreeResult:
             f"questions={len(self.questions)}, problems={len(self.problems)})"
         )
 
+    def _repr_html_(self) -> str:
+        from annograde._report import notebook
+
+        return notebook.of_agreement(self)
+
     @property
     def problems(self) -> tuple[Problem, ...]:
         """Every item that could not be read or pushed."""

@@ -72,6 +72,11 @@ class ExportResult:
             f"regions_lost={self.regions_lost})"
         )
 
+    def _repr_html_(self) -> str:
+        from annograde._report import notebook
+
+        return notebook.of_export(self)
+
     def summary(self) -> str:
         """A sentence on what was written, and one on the annotators' votes if any differed."""
         images = f"{self.images_kept:,} of {counted(self.images_kept + self.images_lost, 'image')}"

@@ -40,11 +40,11 @@ class Curve:
 
 
 def quality_histogram(regions: Iterable[RegionResult]) -> Histogram:
-    """Columns of quality, stacked by grade."""
+    """Columns of quality, stacked by grade. An unusable region counts as 0."""
     counts = Counter(
-        (min(int(region.quality * _BINS), _BINS - 1), region.grade)
+        (min(int(region.worth * _BINS), _BINS - 1), region.grade)
         for region in regions
-        if region.quality is not None
+        if region.worth is not None
     )
     stacks = [[counts[at, grade] for grade in GRADES[::-1]] for at in range(_BINS)]
     tallest = max(map(sum, stacks))

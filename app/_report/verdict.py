@@ -1,61 +1,103 @@
-"""The findings, in a few plain sentences."""
+"""What a run found, in a few plain sentences."""
 
 from collections import Counter
+from collections.abc import Hashable
+
+import pandas as pd
 
 from annograde._agree.result import AgreeResult
 from annograde._score.result import ScoreResult
 from annograde.core import GRADES, counted
 
-_MOST_NAMES = 5
+from .words import TERMS, listed, shortened
+
+_QUESTION_VERDICTS = {
+    "reliable": "are reliable",
+    "tentative": "agree only well enough for tentative use",
+    "unreliable": "are unreliable",
+    "uncertain": "are too few to judge",
+}
+_ANNOTATOR_VERDICTS = {
+    "spammer": "The answers of {} seem to ignore the image.",
+    "weak": "The work of {} is clearly weak.",
+}
 
 
-def region_sentences(scores: ScoreResult) -> list[str]:
-    """How good the regions are, and what is most often wrong."""
-    graded = scores.grades.total()
+def verdict(result: ScoreResult | AgreeResult) -> list[list[str]]:
+    """Paragraphs of sentences: on the findings and regions, on agreement, and on people."""
+    if isinstance(result, AgreeResult):
+        paragraphs = [_on_agreement(result), _on_people(result.annotators)]
+    else:
+        people = result.annotators
+        paragraphs = [
+            _on_findings(result) + _on_regions(result),
+            _on_agreement(result.agreement) if len(people) > 1 else [],
+            _on_people(people),
+        ]
+    return [sentences for sentences in paragraphs if sentences]
+
+
+def question_names(questions: pd.DataFrame) -> dict[Hashable, str]:
+    """By question and method. One that is answered in two ways is named with the way."""
+    methods = Counter(questions["question"])
+    return {
+        (name, method): f"“{shortened(name)}”" + (f" ({TERMS[method]})" * (methods[name] > 1))
+        for name, method in zip(questions["question"], questions["method"], strict=True)
+    }
+
+
+def _on_findings(scores: ScoreResult) -> list[str]:
+    places = [finding.image for finding in scores.found if finding.flagged]
+    sentences = []
+    if general := places.count(None):
+        sentences.append(f"The dataset as a whole has {counted(general, 'finding')}: start there.")
+    if count := len(places) - general:
+        images = f"{len(set(places) - {None}):,} of {counted(len(scores.images), 'image')}"
+        sentences.append(f"Flagged for a look: {counted(count, 'likely error')} in {images}.")
+    return sentences or ["Nothing is flagged."]
+
+
+def _on_regions(scores: ScoreResult) -> list[str]:
     if scores.mean_quality is None:
-        return ["No region has a quality score."]
+        why = scores.why_nothing_scored
+        keywords_only = scores.has_keywords and not any(scores)
+        return [] if keywords_only else [f"No region has a quality score{f': {why}' * bool(why)}."]
+    graded = scores.grades.total()
     good, check, poor = (scores.grades[grade] for grade in GRADES)
-    sentences = [
-        f"Of {counted(graded, 'graded region')}, {good:,} ({good / graded:.0%}) look good, "
-        f"{check:,} should be checked and {poor:,} ({poor / graded:.0%}) look poor.",
+    return [
+        f"Of {counted(graded, 'graded region')}, {good:,} ({good / graded:.0%}) are not flagged, "
+        f"{check:,} should be checked and {poor:,} look poor.",
         f"Their mean quality is {scores.mean_quality:.2f}, where 1 is a perfect match with a "
         "careful annotation.",
     ]
-    reasons = Counter(region.reason for _, region in scores if region.flagged).most_common(2)
-    if reasons:
-        named = ", then ".join(f"“{reason}” ({count:,})" for reason, count in reasons)
-        sentences.append(f"The commonest fault is {named}.")
-    # Named only when the interval shows that it is no accident of the sample.
-    people = scores.annotators
-    weak = people["annotator"][(people["quality_high"] < scores.mean_quality).fillna(False)]
-    if len(weak):
-        sentences.append(f"Clearly below that mean is the work of {_listed(weak.tolist())}.")
-    return sentences
 
 
-def agreement_sentences(agreement: AgreeResult) -> list[str]:
-    """How far the annotators agree, and on which questions."""
-    summary = agreement.summary
+def _on_agreement(agreement: AgreeResult) -> list[str]:
+    summary, questions = agreement.summary, agreement.questions
     if summary["agreement"] is None:
         return ["No image was annotated by two people, so agreement cannot be measured."]
     sentences = [
         f"On the {counted(summary['shared_images'], 'image')} that several people annotated, "
         f"their mean agreement is {summary['agreement']:.2f}."
     ]
-    for verdict, wording in {
-        "reliable": "are reliable",
-        "tentative": "agree only well enough for tentative use",
-        "unreliable": "are unreliable",
-        "uncertain": "are too few to judge",
-    }.items():
-        if names := [f"“{q['question']}”" for q in summary["questions"] if q["verdict"] == verdict]:
-            sentences.append(f"Answers to {_listed(names)} {wording}.")
-    if summary["spammers"]:
-        sentences.append(f"The answers of {_listed(summary['spammers'])} seem to ignore the image.")
+    names = list(question_names(questions).values())
+    for word, wording in _QUESTION_VERDICTS.items():
+        if own := [
+            n for n, q in zip(names, summary["questions"], strict=True) if q["verdict"] == word
+        ]:
+            sentences.append(f"Answers to {listed(own)} {wording}.")
+    accuracies = zip(names, (q["consensus_accuracy"] for q in summary["questions"]), strict=True)
+    if right := [f"{share:.0%} for {name}" for name, share in accuracies if share is not None]:
+        judged = counted(agreement.judged_images, "gold image")
+        sentences.append(f"On the {judged}, the consensus is right in {listed(right)}.")
     return sentences
 
 
-def _listed(names: list[str]) -> str:
-    if len(names) > _MOST_NAMES:
-        names = [*names[:_MOST_NAMES], counted(len(names) - _MOST_NAMES, "other")]
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+def _on_people(people: pd.DataFrame) -> list[str]:
+    """Names follow the table, so the worst come first."""
+    verdicts = people.filter(["verdict"])
+    return [
+        wording.format(listed(names))
+        for word, wording in _ANNOTATOR_VERDICTS.items()
+        if (names := list(people["annotator"][verdicts.isin([word]).any(axis=1)]))
+    ]

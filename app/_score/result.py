@@ -64,6 +64,11 @@ class ScoreResult:
             f"grades={dict(self.grades)}, problems={len(self.problems)})"
         )
 
+    def _repr_html_(self) -> str:
+        from annograde._report import notebook
+
+        return notebook.of_scores(self)
+
     def __iter__(self) -> Iterator[tuple[ImageResult, RegionResult]]:
         """Every region's result with its image's, less those that the source's view hides."""
         return ((i, r) for i in self.images for r in i.regions if not r.region.hidden)

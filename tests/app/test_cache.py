@@ -14,7 +14,7 @@ from PIL import Image
 import annograde
 from annograde._engine import cache as caching
 from annograde._engine import job
-from annograde._report import gallery
+from annograde._report import pictures as drawing
 from annograde.scorers import BUILT_IN
 from support.command import ANNOGRADE
 from support.processes import wait_for
@@ -59,8 +59,8 @@ def test_a_rerun_and_an_export_decode_nothing(coco, work, tmp_path):
 
 
 def test_a_second_report_decodes_nothing_until_an_image_changes(coco, tmp_path, monkeypatch):
-    decoded, load = [], gallery.load_image
-    monkeypatch.setattr(gallery, "load_image", lambda *a, **k: decoded.append(1) or load(*a, **k))
+    decoded, load = [], drawing.load_image
+    monkeypatch.setattr(drawing, "load_image", lambda *a, **k: decoded.append(1) or load(*a, **k))
 
     def pictures():
         annograde.write_report(annograde.score(coco, workers=0), tmp_path / "report.html")
