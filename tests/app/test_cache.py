@@ -67,10 +67,10 @@ def test_a_second_report_decodes_nothing_until_an_image_changes(coco, tmp_path, 
         return re.findall(r"data:image/jpeg[^\"]+", (tmp_path / "report.html").read_text())
 
     first = pictures()
-    assert (len(first), len(decoded)) == (1, 1)
-    assert (pictures(), len(decoded)) == (first, 1)
+    assert (len(first), len(decoded)) == (3, 2)  # A region, and a copy beside its original.
+    assert (pictures(), len(decoded)) == (first, 2)
     Image.fromarray(255 - scene()).save(tmp_path / "images" / "a.bmp")
-    assert (pictures() != first, len(decoded)) == (True, 2)
+    assert (pictures() != first, len(decoded)) == (True, 3)
 
 
 def test_only_a_moved_region_is_scored_again(coco, work):
