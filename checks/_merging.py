@@ -4,20 +4,35 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from annograde.core import KINDS, LISTED_FROM, Bounds, Finding, ImageResult, Kind, bounds_iou
-
-_SAME_OBJECT_IOU = 0.4
+from annograde.core import (
+    FINE,
+    KINDS,
+    LISTED_FROM,
+    SAME_OBJECT_IOU,
+    Bounds,
+    Decision,
+    Finding,
+    ImageResult,
+    Kind,
+    bounds_iou,
+)
 
 _Where = tuple[int | None, int | None]
 
 
-def merged(findings: Iterable[Finding], images: Sequence[ImageResult]) -> list[Finding]:
+def merged(
+    findings: Iterable[Finding], images: Sequence[ImageResult], decisions: Sequence[Decision] = ()
+) -> list[Finding]:
     """The findings worth listing, likeliest first. Of several on one thing, the surest stands.
 
     Those that a reviewer has passed, or that a finding on the dataset explains, are settled.
+    `decisions` are those on the dataset.
     """
     listed = sorted((f for f in findings if f.confidence >= LISTED_FROM), key=_likeliest_first)
-    distinct = list(_one_for_each_object(listed))
+    distinct = [
+        replace(finding, settled=True) if _is_fine(finding, images, decisions) else finding
+        for finding in _one_for_each_object(listed)
+    ]
     explained: defaultdict[Kind, set[_Where]] = defaultdict(set)
     for finding in distinct:
         for kind in KINDS[finding.kind].explains if finding.flagged else ():
@@ -45,7 +60,7 @@ def _one_for_each_object(findings: Iterable[Finding]) -> Iterator[Finding]:
             on_regions.add(key)
         elif finding.suggestion is not None:
             bounds, others = finding.suggestion.bounds, undrawn[finding.kind, finding.image]
-            if any(bounds_iou(bounds, other) > _SAME_OBJECT_IOU for other in others):
+            if any(bounds_iou(bounds, other) > SAME_OBJECT_IOU for other in others):
                 continue
             others.append(bounds)
         yield finding
@@ -59,6 +74,15 @@ def _is_accepted(finding: Finding, images: Sequence[ImageResult]) -> bool:
     if finding.region is None:
         return image.record.accepted
     return image.regions[finding.region].region.accepted
+
+
+def _is_fine(
+    finding: Finding, images: Sequence[ImageResult], decisions: Sequence[Decision]
+) -> bool:
+    if finding.image is not None:
+        image, at = images[finding.image], finding.region
+        decisions = (image.record if at is None else image.regions[at].region).decisions
+    return any(decision.ruling == FINE and decision.concerns(finding) for decision in decisions)
 
 
 def _lies_among(finding: Finding, places: set[_Where]) -> bool:

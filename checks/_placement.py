@@ -22,7 +22,7 @@ def placement(evidence: Evidence) -> Iterator[Finding]:
 
     The pixels alone mislead on hard objects, and where a class is drawn with a margin. So such a
     region is flagged only if it is also unusually low for its class and size. Proportions that are
-    odd for its class count against it.
+    odd for its class count against it. A margin may be meant, so only a person takes a suggestion.
     """
     usual = evidence.learned(baselines)
     for position, image in enumerate(evidence.images):
@@ -37,7 +37,7 @@ def placement(evidence: Evidence) -> Iterator[Finding]:
                 detail = "differs from others"
                 better = None if result.best else best.get(result.object_index)
             chance = 0.5 + math.tanh(_log_odds(result, shape, result.quality, usual) / 2) / 2
-            yield Finding("misplaced", chance, detail, position, at, suggestion=better)
+            yield Finding("misplaced", chance, detail, position, at, suggestion=better, rough=True)
 
 
 def _log_odds(result: RegionResult, shape: Area, quality: float, usual: Baselines) -> float:

@@ -15,6 +15,7 @@ from ._errors import Problem as Problem
 from ._errors import ServerError as ServerError
 from ._files import cache_folder as cache_folder
 from ._files import written_whole as written_whole
+from ._findings import SAME_OBJECT_IOU as SAME_OBJECT_IOU
 from ._findings import Finding as Finding
 from ._findings import Place as Place
 from ._image_files import IMAGE_SUFFIXES as IMAGE_SUFFIXES

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
+from ._findings import SAME_OBJECT_IOU, Finding
+from ._overlap import bounds_iou
 from ._shapes import Area
 from ._vocabulary import Kind
 
@@ -34,6 +36,21 @@ class Decision:
     detail: str | None = None
     in_pixels: bool = False
     origin: str | None = None
+
+    def concerns(self, finding: Finding) -> bool:
+        """Whether it is about a finding that lies where it hangs, once both are in pixels."""
+        if self.kind not in (None, finding.kind):
+            return False
+        if finding.region is not None:
+            return True
+        if self.suggestion and finding.suggestion:
+            return bounds_iou(self.suggestion.bounds, finding.suggestion.bounds) > SAME_OBJECT_IOU
+        keyword = self.label or self.suggested_label
+        return (
+            keyword in (None, finding.label or finding.suggested_label)
+            and self.annotator in (None, finding.annotator)
+            and self.detail in (None, finding.detail)
+        )
 
     def scaled(self, x: float, y: float) -> Decision:
         """This decision, once its record is scaled to the pixels of the image file."""

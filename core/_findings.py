@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from ._shapes import Area
 from ._vocabulary import FLAGGED_FROM, Kind
 
+SAME_OBJECT_IOU = 0.4
+"""Findings on objects that nobody drew are on one object if their boxes overlap by more."""
+
 Place = tuple[int, int]
 """A region: its image's position in the dataset, and its own in `record.regions()`."""
 

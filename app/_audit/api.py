@@ -1,18 +1,18 @@
 """`annograde.audit`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from annograde._decisions.review import DecisionFiles
 from annograde._engine.run import run
 from annograde._engine.settings import ScorerChoice, ScoreSettings
 from annograde._outputs.guard import PathLike
 from annograde._score.request import Request
 from annograde._score.result import ScoreResult
-from annograde.connectors import SourceLike, read_detections
+from annograde.connectors import SourceLike
 from annograde.core import Progress, no_progress
 
-from .settings import with_audit
+from .settings import with_audit, with_detections
 
 
 def audit(
@@ -23,6 +23,7 @@ def audit(
     scorers: ScorerChoice = None,
     out: PathLike | None = None,
     findings: PathLike | None = None,
+    decisions: DecisionFiles = None,
     report: PathLike | None = None,
     push: bool = False,
     gold: SourceLike | None = None,
@@ -54,18 +55,10 @@ def audit(
         push=push,
         gold=gold,
         expert=expert,
+        decisions=decisions,
         beside=[detections],
     )
-    dataset, detected = request.pull(progress), None
-    if detections is not None:
-        theirs = read_detections(detections, dataset, progress)
-        detected = theirs.regions
-        dataset = replace(
-            dataset,
-            notes=(*dataset.notes, *theirs.notes),
-            problems=(*dataset.problems, *theirs.problems),
-            files=(*dataset.files, *theirs.files),
-        )
-        request.protect(dataset)
+    dataset, detected = with_detections(request.pull(progress), detections, progress)
+    request.protect(dataset)
     settings = with_audit(settings, model, progress, detected)
     return request.deliver(run(dataset, settings, progress), settings, progress)

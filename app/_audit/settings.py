@@ -14,7 +14,8 @@ from annograde.checks.learned.keywords import LearnedKeywords
 from annograde.checks.learned.looking import Means
 from annograde.checks.learned.objects import LearnedObjects
 from annograde.checks.learned.subjects import Detections
-from annograde.core import Finding, Progress, no_progress
+from annograde.connectors import SourceLike, read_detections
+from annograde.core import Dataset, Finding, Progress, no_progress
 from annograde.scorers import FINGERPRINT, FIT
 from annograde.scorers.encoder.weights import find_weights
 
@@ -46,6 +47,22 @@ def with_audit(
         of_image=tuple(dict.fromkeys((*settings.of_image, FINGERPRINT))),
         checks=(*(c for c in settings.checks if c is not placement), *map(_unthreaded, learned)),
     )
+
+
+def with_detections(
+    dataset: Dataset, source: SourceLike | None, progress: Progress
+) -> tuple[Dataset, Detections | None]:
+    """A detector's output for `with_audit`, and the dataset with all that reading it gave."""
+    if source is None:
+        return dataset, None
+    theirs = read_detections(source, dataset, progress)
+    dataset = replace(
+        dataset,
+        notes=(*dataset.notes, *theirs.notes),
+        problems=(*dataset.problems, *theirs.problems),
+        files=(*dataset.files, *theirs.files),
+    )
+    return dataset, theirs.regions
 
 
 def _unthreaded(check: Check) -> Check:

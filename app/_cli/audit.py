@@ -3,28 +3,18 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Annotated
-
-from typer import Option
 
 import annograde
 
 from .score import run_scoring
-from .shared import Model, Reading, Scoring, Sources
+from .shared import Detections, Model, Reading, Scoring, Sources
 
 
 def command(
     sources: Sources,
     reading: Reading,
     scoring: Scoring,
-    detections: Annotated[
-        str | None,
-        Option(
-            metavar="SOURCE",
-            help="Your own detector's output, as further evidence: COCO results, YOLO predictions, "
-            "fiftyone:DATASET:FIELD, or Label Studio predictions.",
-        ),
-    ] = None,
+    detections: Detections = None,
     model: Model = None,
 ) -> None:
     """Find missing objects, wrong classes, and stray or misplaced regions.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +12,7 @@ from typer import Option
 import annograde
 
 from .console import finish, progress_bar, say, table
-from .shared import Reading, Scheduler, Sources, Workers
+from .shared import Decisions, Detections, Model, Reading, Scheduler, Sources, Workers
 
 _MOST_LABELS = 40
 
@@ -28,6 +29,10 @@ def command(
         ),
     ],
     out: Annotated[Path | None, Option(metavar="DIR", help="The folder to write.")] = None,
+    fix: Annotated[
+        bool, Option("--fix", help="Audit, and correct in the export what is surely wrong.")
+    ] = False,
+    decisions: Decisions = None,
     min_quality: Annotated[
         float | None, Option(metavar="Q", help="Reject regions of lower quality, 0 to 1.")
     ] = None,
@@ -65,17 +70,23 @@ def command(
     seed: Annotated[int, Option(metavar="N", help="Picks the images of each split.")] = 0,
     link: Annotated[bool, Option("--link", help="Hard-link images instead of copying.")] = False,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="Show what would be lost, and write nothing.")
+        bool, Option("--dry-run", help="Show what would change, and write nothing.")
     ] = False,
+    detections: Detections = None,
+    model: Model = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Write a filtered training set."""
+    """Write a training set, corrected or filtered."""
     with progress_bar() as progress:
         result = annograde.export(
             sources,
             format=export_format,
             out=out,
+            fix=fix,
+            decisions=decisions,
+            model=model,
+            detections=detections,
             min_quality=min_quality,
             keep_top=keep_top,
             min_agreement=min_agreement,
@@ -100,8 +111,14 @@ def command(
 
 
 def summarise(result: annograde.ExportResult) -> None:
-    """Print the totals, what each label lost, the reasons, and what the format changed."""
+    """Print the totals, the corrections, what was lost and why, and what the format changed."""
     say(result.summary())
+    made = Counter((entry.action, entry.kind, entry.by) for entry in result.corrected)
+    table(
+        "Corrected" if result.dry_run else "Corrected (manifest.json lists each)",
+        ("count", "change", "finding", "by"),
+        ((count, *what) for what, count in made.most_common()),
+    )
     kept_word, lost_word = (
         ("sent", "unsent") if result.format == "label-studio" else ("kept", "lost")
     )
@@ -110,8 +127,9 @@ def summarise(result: annograde.ExportResult) -> None:
     table(
         "By label" if len(shown) == len(most_lost) else f"The {len(shown)} labels that lost most",
         ("label", kept_word, lost_word, f"% {lost_word}"),
-        ((label, kept, lost, round(100 * lost / (kept + lost))) for label, (kept, lost) in shown),
+        _losses(shown),
     )
+    table("By object size", ("size", "kept", "lost", "% lost"), _losses(result.sizes.items()))
     reasons = Counter((entry.reason, entry.region_id is None) for entry in result.excluded)
     table(
         "Left out",
@@ -123,3 +141,7 @@ def summarise(result: annograde.ExportResult) -> None:
     )
     changes = ((count, what) for what, count in result.changes.items() if count)
     table("Changed to suit the format", ("count", "change"), changes)
+
+
+def _losses(counts: Iterable[tuple[str, tuple[int, int]]]) -> list[tuple[str, int, int, int]]:
+    return [(name, kept, lost, round(100 * lost / (kept + lost))) for name, (kept, lost) in counts]

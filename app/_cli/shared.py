@@ -35,6 +35,18 @@ Model = Annotated[
         metavar="DIR", help="A folder with the encoder's weights, in place of downloading them."
     ),
 ]
+Detections = Annotated[
+    str | None,
+    Option(
+        metavar="SOURCE",
+        help="Your own detector's output, as further evidence: COCO results, YOLO predictions, "
+        "fiftyone:DATASET:FIELD, or Label Studio predictions.",
+    ),
+]
+Decisions = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="A findings table with fine, fix or drop in its decision column."),
+]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Write an HTML report.")]
 Gold = Annotated[
     str | None,
@@ -90,6 +102,7 @@ _READ_OPTIONS = {
 }
 _SCORE_OPTIONS = {
     "findings": Findings,
+    "decisions": Decisions,
     "report": Report,
     "push": PushFlag,
     "out": Annotated[

@@ -66,7 +66,9 @@ def run(
         dataset, images, measured, measure, dict(lessons or {}), whole=lessons is None
     )
     said = [item for check in settings.checks for item in check(evidence)]
-    findings = merged((item for item in said if isinstance(item, Finding)), images)
+    findings = merged(
+        (item for item in said if isinstance(item, Finding)), images, dataset.decisions
+    )
     if evidence.whole:
         for position, original in evidence.learned(originals).items():
             images[position] = replace(images[position], original=original)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from annograde.core import Grade, InputError, Region
+from annograde.core import FLAGGED_GRADES, Grade, InputError, Region
 
 Names = str | Sequence[str]
 """One name, several, or one string of them with commas."""
@@ -82,6 +82,11 @@ class Filters:
     def without_limits(self) -> "Filters":
         """The same task, with nothing rejected for how well it was done."""
         return replace(self, min_quality=None, keep_top=None, min_agreement=None, keep=None)
+
+
+def is_unflagged(candidate: Candidate) -> bool:
+    """What rejects are chosen by, where no filter is given."""
+    return candidate.grade not in FLAGGED_GRADES
 
 
 def one_of(name: str, known: Collection[str], option: str) -> str:

@@ -4,12 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
+from itertools import groupby, zip_longest
 from statistics import multimode
 from typing import Literal, NamedTuple
 
 from annograde.agreement import Assignments, DrawnObject, compare_regions, consensus_region
 from annograde.core import (
+    DROP,
     POOR_FROM,
     Annotation,
     Area,
@@ -20,6 +21,7 @@ from annograde.core import (
     read_shape,
 )
 
+from .edits import Correction, edited, edits_of, removal
 from .filters import Candidate, Filters
 
 CONSENSUS = "consensus"
@@ -53,6 +55,7 @@ class Choice(NamedTuple):
     chosen: list[Candidate]
     passed_over: list[tuple[Candidate, str]]
     votes: Counter[Vote]
+    corrections: list[Correction]
 
 
 def in_the_running(
@@ -74,16 +77,19 @@ def in_the_running(
 
 
 def choose(image: ImageResult, assignments: Assignments, filters: Filters) -> Choice:
-    """Let an image's annotators vote on each object and its class, and pick its region."""
-    choice = Choice([], [], Counter())
+    """Let an image's annotators vote on each object and its class; pick and edit its region."""
+    choice = Choice([], [], Counter(), [])
     parts = Counter(group for result in image.regions if (group := _group_of(result)))
-    picked = []
+    picked, names = [], []
     for found in assignments.objects(image):
         if member := _pick(image, found, filters, choice):
             # The parts' best regions may be different people's, so the fullest grouping counts.
             groups = filter(None, map(_group_of, found.regions))
-            picked.append((member, max(groups, key=lambda g: (parts[g], g), default=None)))
-    choice.chosen.extend(_with_parts_joined(picked, choice.passed_over))
+            picked.append(member)
+            names.append(max(groups, key=lambda g: (parts[g], g), default=None))
+    objects, made = edited(image.record, picked)
+    choice.corrections.extend(made)
+    choice.chosen.extend(_with_parts_joined(list(zip_longest(objects, names)), choice.passed_over))
     return choice
 
 
@@ -91,14 +97,15 @@ def _pick(
     image: ImageResult, found: DrawnObject, filters: Filters, choice: Choice
 ) -> Candidate | None:
     """The region for one object, if it stands. The others and the vote are entered in `choice`."""
-    pairs = [(candidate(image, result), result.best) for result in found.regions]
     voting = filters.vote and not any(result.region.accepted for result in found.regions)
     if voting and found.outvoted:
-        choice.passed_over.extend((member, _OUTVOTED) for member, _ in pairs)
+        choice.passed_over.extend((candidate(image, r), _OUTVOTED) for r in found.regions)
         choice.votes["object"] += 1
         return None
-    if len(pairs) == 1:
-        return pairs[0][0]
+    found = _less_the_dropped(image, found, choice)
+    pairs = [(candidate(image, result), result.best) for result in found.regions]
+    if len(pairs) <= 1:
+        return pairs[0][0] if pairs else None
     winners = _commonest_labels(found) if voting else []
     losers = {member.label for member, _ in pairs} - {*winners} if winners else set()
     if len(winners) > 1 or losers:
@@ -112,13 +119,25 @@ def _pick(
     return _fused(first, others) if filters.choose == "consensus" else first
 
 
+def _less_the_dropped(image: ImageResult, found: DrawnObject, choice: Choice) -> DrawnObject:
+    """A dropped region takes with it what its annotator drew of that object in other layers."""
+    drops = {r.annotation.annotator: e for r in found.regions for e in edits_of(r.region, DROP)}
+    for result in found.regions:
+        if edit := drops.get(result.annotation.annotator):
+            member = candidate(image, result)
+            choice.passed_over.append((member, edit.why))
+            choice.corrections.append(removal(member, edit))
+    rest = [result for result in found.regions if result.annotation.annotator not in drops]
+    return replace(found, regions=rest) if drops else found
+
+
 def _group_of(result: RegionResult) -> _Group | None:
     return (result.annotation.annotator, result.region.group) if result.region.group else None
 
 
 def _is_duplicate(result: RegionResult) -> bool:
     """Two labels on one shape are less sure to be a mistake, and both stay."""
-    flagged = (finding for finding in result.findings if finding.flagged)
+    flagged = (f for f in result.findings if f.flagged and not result.region.accepted)
     return any(f.kind == "duplicate" and f.confidence >= POOR_FROM for f in flagged)
 
 

@@ -11,17 +11,17 @@ from annograde.connectors import (
     Sample,
     TrainingSet,
 )
-from annograde.core import Dataset, ImageResult, Progress, counted
+from annograde.core import FINE, KINDS, Dataset, Finding, ImageResult, Problem, Progress, counted
 
-from .filters import Filters
+from .correcting import Corrected
+from .filters import Filters, is_unflagged
 from .images import ImageFacts, examine
+from .keywords import KeywordEditor
 from .naming import file_names
 from .selection import Verdict, select
 from .splitting import assign_splits, count_leaks, existing_splits, is_divided
+from .task import KEYWORDS, REJECTS
 from .threads import in_threads
-
-KEYWORDS = "keywords"
-REJECTS = "label-studio"
 
 _YOLO_SHARES = (0.8, 0.2)
 _ALL_TO_TRAIN = (1.0,)
@@ -38,11 +38,12 @@ class Plan:
     chosen: TrainingSet
     facts: Sequence[ImageFacts]
     notes: tuple[str, ...]
+    unapplied: Sequence[Problem]
 
 
 def make_plan(
     dataset: Dataset,
-    images: Sequence[ImageResult],
+    corrected: Corrected,
     name: str,
     filters: Filters,
     shares: Sequence[float] | None,
@@ -50,7 +51,7 @@ def make_plan(
     progress: Progress,
 ) -> Plan:
     """Check the images, select, and give each image its split and its file name."""
-    form = EXPORT_FORMATS[name]
+    form, images = EXPORT_FORMATS[name], corrected.images
 
     def checked(image: ImageResult) -> tuple[ImageResult, ImageFacts | None]:
         if form.image_path(Sample(image, (), "")):
@@ -62,7 +63,8 @@ def make_plan(
     region_filters = replace(filters, labels=None) if name == KEYWORDS else filters
     verdicts = select([image for image, _ in examined], region_filters, form)
     for verdict in verdicts:
-        _adjust(verdict, name)
+        _adjust(verdict, name, filters)
+    unapplied = _edit_keywords(verdicts, dataset, filters) if name == KEYWORDS else []
     splits = _splits(images, name, shares, seed)
     written = [at for at, verdict in enumerate(verdicts) if not verdict.left_out]
     names = [""] * len(verdicts)
@@ -80,21 +82,42 @@ def make_plan(
         name,
         filters.drop,
         verdicts,
-        TrainingSet(samples, _classes(dataset, form.first_class), rewritten, dataset),
+        TrainingSet(samples, _classes(dataset, samples, form.first_class), rewritten, dataset),
         [facts[at] for at in written],
-        tuple(_notes(name, dataset, verdicts, samples, splits, filters, shares)),
+        (*corrected.notes, *_notes(name, dataset, verdicts, samples, splits, filters, shares)),
+        [*corrected.unapplied, *unapplied],
     )
 
 
-def _adjust(verdict: Verdict, name: str) -> None:
+def _adjust(verdict: Verdict, name: str, filters: Filters) -> None:
     """Each format needs its kind of work, and Label Studio is sent what the others leave out."""
     if name not in (KEYWORDS, REJECTS) and not verdict.drawn:
         verdict.left_out = verdict.left_out or "has keywords, but nobody was asked to draw"
     if name == KEYWORDS and not verdict.image.consensus:
         verdict.left_out = verdict.left_out or "no keywords"
     if name == REJECTS:
+        if filters.keep is is_unflagged and not verdict.left_out:
+            verdict.rejected |= any(finding.flagged for finding in _not_fine(verdict.image))
         verdict.left_out = None if verdict.rejected else verdict.left_out or "passed the filter"
         verdict.faults, verdict.passed_over = {}, []
+
+
+def _not_fine(image: ImageResult) -> Iterator[Finding]:
+    """The findings on its missing objects and keywords, less those that a reviewer has passed."""
+    fine = [decision for decision in image.record.decisions if decision.ruling == FINE]
+    for finding in image.findings:
+        if KINDS[finding.kind].about == "object" and not any(d.concerns(finding) for d in fine):
+            yield finding
+
+
+def _edit_keywords(
+    verdicts: Sequence[Verdict], dataset: Dataset, filters: Filters
+) -> list[Problem]:
+    editor = KeywordEditor(dataset, filters.labels)
+    for verdict in verdicts:
+        verdict.image, made = editor.edited(verdict.image)
+        verdict.corrections += made
+    return editor.unapplied
 
 
 def _splits(
@@ -111,13 +134,18 @@ def _splits(
     return assign_splits(images, shares or (_ALL_TO_TRAIN if divided else _YOLO_SHARES), seed)
 
 
-def _classes(dataset: Dataset, first: int | None) -> dict[str, int]:
-    """The source's class ids, then one for each undeclared label. No filter has a say in them."""
+def _classes(dataset: Dataset, samples: Sequence[Sample], first: int | None) -> dict[str, int]:
+    """The source's class ids, then one for each undeclared label. No filter has a say in them.
+
+    Last come the labels that a reviewer has brought in.
+    """
     regions = (region for record in dataset.images for _, region in record.regions())
     # Only COCO, which keeps its own ids, gives a crowd a class.
     drawn = {region.label for region in regions if first is None or not region.crowd}
     labels = {NAMELESS_CLASS} if drawn == {None} else {label for label in drawn if label}
     undeclared = sorted(labels - dataset.classes.keys())
+    written = {r.label for sample in samples for r in sample.regions if r.label and not r.crowd}
+    undeclared += sorted(written - labels - dataset.classes.keys())
     free = count(max(dataset.classes.values(), default=0) + 1)
     classes = {**dataset.classes, **dict(zip(undeclared, free, strict=False))}
     if first is None:
@@ -140,6 +168,11 @@ def _notes(
         yield (
             f"the source's val and test, {counted(whole, 'image')}, were not filtered, so that "
             "results on them stay comparable; --filter-held-out filters them too"
+        )
+    if spared := sum(v.spared and not v.left_out for v in verdicts):
+        yield (
+            f"a reviewer's regions keep {counted(spared, 'image')} that the filters reject; any "
+            "rejected regions there go alone, unless --drop ignore marks them"
         )
     copies = sum(v.image.original is not None for v in verdicts)
     if leaks := count_leaks(samples):

@@ -9,7 +9,8 @@ from annograde.connectors import folded
 from annograde.core import Dataset, InputError, LocalImage, Problem, counted
 
 from .folder import ExportFolder
-from .plan import REJECTS, Plan
+from .plan import Plan
+from .task import REJECTS
 
 _FEW_UNREADABLE = 0.1
 """The share of an earlier export's images that may be gone before we suspect a missing drive."""

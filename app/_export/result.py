@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,11 +13,16 @@ from typing import TYPE_CHECKING, NamedTuple
 from annograde.connectors import NAMELESS_CLASS
 from annograde.core import Invalid, Problem, counted, keyword_text
 
+from .edits import Correction, State
 from .filters import Candidate
 from .selection import Verdict
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+_SIZES = {"small (under 32 px)": 32, "medium (32 to 96 px)": 96, "large (96 px or more)": math.inf}
+"""COCO's limits, for the side of a square as large as the box."""
 
 
 class LabelCount(NamedTuple):
@@ -46,6 +52,9 @@ class ExportResult:
     what the format made us alter. For `label-studio`, kept means sent back. Among several
     annotators, `objects_outvoted` were drawn by too few to be counted as objects at all,
     `classes_outvoted` took the majority's class over another, and `classes_tied` had no majority.
+
+    `corrected` lists what `fix` and the decisions changed, and `unapplied` the decisions that were
+    not carried out. `sizes` counts the objects by the size of their box, if any was rejected.
     """
 
     out: Path | None
@@ -64,6 +73,9 @@ class ExportResult:
     objects_outvoted: int = 0
     classes_outvoted: int = 0
     classes_tied: int = 0
+    corrected: Sequence[Correction] = ()
+    unapplied: Sequence[Problem] = ()
+    sizes: Mapping[str, LabelCount] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return (
@@ -78,7 +90,7 @@ class ExportResult:
         return notebook.of_export(self)
 
     def summary(self) -> str:
-        """A sentence on what was written, and one on the annotators' votes if any differed."""
+        """A sentence on what was written, and one each on any votes and corrections."""
         images = f"{self.images_kept:,} of {counted(self.images_kept + self.images_lost, 'image')}"
         objects = self.regions_kept + self.regions_lost
         regions = f" and {self.regions_kept:,} of {counted(objects, 'region')}" if objects else ""
@@ -86,7 +98,7 @@ class ExportResult:
         where = f" to {self.out}" if self.out else ""
         return (
             f"{'Would write' if self.dry_run else 'Wrote'} {images}{regions} as {self.format}"
-            f"{where}{f' ({splits})' if splits else ''}.{self._votes()}"
+            f"{where}{f' ({splits})' if splits else ''}.{self._votes()}{self._corrections()}"
         )
 
     def _votes(self) -> str:
@@ -97,6 +109,22 @@ class ExportResult:
         }
         said = [text.format(counted(count, "object")) for text, count in outcomes.items() if count]
         return f" The vote {'; '.join(said)}." if said else ""
+
+    def _corrections(self) -> str:
+        actions = Counter(entry.action for entry in self.corrected)
+        said = ", ".join(f"{count:,} {action}" for action, count in actions.most_common())
+        return f" Corrections: {said}." if said else ""
+
+    @cached_property
+    def corrections(self) -> pd.DataFrame:
+        """`corrected` as a table, with columns such as `label_before` and `box_after`."""
+        import pandas as pd
+
+        nothing = State(None)
+        rows = [(*c[:-2], *(c.before or nothing), *(c.after or nothing)) for c in self.corrected]
+        *own, before, after = Correction._fields
+        states = [f"{name}_{when}" for when in (before, after) for name in State._fields]
+        return pd.DataFrame(rows, columns=[*own, *states]).convert_dtypes()
 
     @cached_property
     def by_label(self) -> pd.DataFrame:
@@ -139,14 +167,32 @@ def _of_region(member: Candidate, why: str) -> Exclusion:
 
 def region_counts(verdicts: Sequence[Verdict]) -> dict[str, LabelCount]:
     """Each label's objects."""
+    return _counts(Counter((m.label or NAMELESS_CLASS, kept) for m, kept in _fates(verdicts)))
+
+
+def size_counts(verdicts: Sequence[Verdict]) -> dict[str, LabelCount]:
+    """The boxes and outlines of each size, smallest first, on the images that a filter judged."""
+    if not any(verdict.rejected for verdict in verdicts):
+        return {}
     fates: Counter[tuple[str, bool]] = Counter()
+    for member, kept in _fates([v for v in verdicts if v.rejected or not (v.left_out or v.whole)]):
+        if shape := member.region.scorable:
+            side = math.sqrt(shape.bounds.width * shape.bounds.height)
+            fates[next(name for name, limit in _SIZES.items() if side < limit), kept] += 1
+    counts = _counts(fates)
+    return {name: counts[name] for name in _SIZES if name in counts}
+
+
+def _fates(verdicts: Sequence[Verdict]) -> Iterator[tuple[Candidate, bool]]:
     for verdict in verdicts:
         for at, member in enumerate(verdict.objects):
-            fates[
-                member.label or NAMELESS_CLASS, not (verdict.left_out or at in verdict.faults)
-            ] += 1
-        fates.update((member.label or NAMELESS_CLASS, False) for member, _ in verdict.unwritable)
-    return _counts(fates)
+            yield member, not (verdict.left_out or at in verdict.faults)
+        yield from ((member, False) for member, _ in verdict.unwritable)
+
+
+def corrections(verdict: Verdict) -> list[Correction]:
+    """Of an image that is not written, only the decision that left it out."""
+    return [c for c in verdict.corrections if not verdict.left_out or c.action == "image left out"]
 
 
 def keyword_counts(verdicts: Sequence[Verdict]) -> dict[str, LabelCount]:

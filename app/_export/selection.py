@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 
 from annograde.agreement import Assignments
 from annograde.connectors import ExportFormat
-from annograde.core import ImageResult, Invalid, Region
+from annograde.core import DROP, FINE, FIX, ImageResult, Invalid, Region
 
+from .edits import Correction, correction, edits_of
 from .filters import Candidate, Filters
 from .objects import Vote, choose, in_the_running
 from .splitting import held_out
@@ -22,7 +23,8 @@ class Verdict:
     good enough. `passed_over` are regions that no filter is to blame for, and `unwritable` those
     that the format cannot hold. With `left_out`, the image is not written, and `rejected` tells
     whether that is for the state of its labels. No limit applies to an image that stays `whole`.
-    Unless it was `drawn` on, or looked at for that, it is not known to be empty.
+    Unless it was `drawn` on, or looked at for that, it is not known to be empty. It is `spared`
+    if it stays only for the sake of a region that a reviewer has kept.
     """
 
     image: ImageResult
@@ -35,6 +37,8 @@ class Verdict:
     whole: bool = False
     drawn: bool = True
     votes: Counter[Vote] = field(default_factory=Counter)
+    corrections: list[Correction] = field(default_factory=list)
+    spared: bool = False
 
     def regions(self, drop: str) -> tuple[Region, ...]:
         """The regions to write, if the image is."""
@@ -65,7 +69,9 @@ def select(images: Sequence[ImageResult], filters: Filters, form: ExportFormat) 
     running = [in_the_running(v.image, lenient if v.whole else filters) for v in verdicts]
     assignments = Assignments([image for image, _ in running])
     for verdict, (image, set_aside) in zip(verdicts, running, strict=True):
-        chosen, passed_over, verdict.votes = choose(image, assignments, filters)
+        chosen, passed_over, verdict.votes, verdict.corrections = choose(
+            image, assignments, filters
+        )
         verdict.passed_over = set_aside + passed_over
         verdict.drawn = bool(assignments.drawing(image.record))
         _sort_out(verdict, chosen, filters, form, labelled=labelled)
@@ -103,6 +109,9 @@ def _sort_out(
         verdict.left_out = "unlabelled or skipped"
     elif filters.annotators is not None and annotators.isdisjoint(filters.annotators):
         verdict.left_out = "not labelled by the chosen annotators"
+    elif drops := edits_of(image.record, DROP):
+        verdict.left_out = drops[0].why
+        verdict.corrections = [correction(image.record.name, "image left out", drops[0])]
     elif image.failure:
         verdict.left_out = "image unreadable"
     elif verdict.unwritable and not (verdict.objects or verdict.whole):
@@ -181,8 +190,17 @@ def _apply_thresholds(verdict: Verdict, filters: Filters) -> None:
     agreement = verdict.image.fields.get("agreement", 1.0)
     if filters.min_agreement is not None and agreement < filters.min_agreement:
         fatal.append(f"agreement below {filters.min_agreement:g}")
-    verdict.left_out = fatal[0] if fatal else None
     verdict.rejected = bool(fatal or verdict.faults)
+    verdict.spared = bool(fatal) and any(map(_is_kept, verdict.objects))
+    verdict.left_out = fatal[0] if fatal and not verdict.spared else None
+
+
+def _is_kept(member: Candidate) -> bool:
+    """Whether a reviewer has passed, corrected or added this very region."""
+    region = member.region
+    edits = (*edits_of(region, FINE), *edits_of(region, FIX))
+    usable = not (region.hidden or isinstance(region.shape, Invalid))
+    return usable and region.accepted and any(edit.confidence is None for edit in edits)
 
 
 def _takes_its_image(region: Region, drop: str, *, whole: bool) -> bool:

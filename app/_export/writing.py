@@ -11,11 +11,12 @@ from typing import Any
 from annograde.connectors import EXPORT_FORMATS, MANIFEST, TOOL
 from annograde.core import InputError, ItemError, Progress
 
+from .edits import Correction, State
 from .filters import Filters
 from .folder import ExportFolder, checksum
 from .images import place
 from .plan import Plan
-from .result import ExportResult
+from .result import Exclusion, ExportResult
 from .threads import in_threads
 
 MANIFEST_VERSION = 1
@@ -92,13 +93,20 @@ def write(
                 {"image": sample.image.record.name, "file": path, "split": sample.split}
                 for sample, path in zip(samples, paths, strict=True)
             ],
-            "exclusions": [
-                {key: value for key, value in entry._asdict().items() if value is not None}
-                for entry in result.excluded
-            ],
+            "exclusions": list(map(_filled, result.excluded)),
+            "corrections": list(map(_filled, result.corrected)),
+            "unapplied": list(map(str, result.unapplied)),
             "files": files,
         }
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=1, default=str))
+
+
+def _filled(entry: Exclusion | Correction | State) -> dict[str, Any]:
+    return {
+        key: _filled(value) if isinstance(value, State) else value
+        for key, value in entry._asdict().items()
+        if value is not None
+    }
 
 
 def _with_folder(path: Path) -> Path:

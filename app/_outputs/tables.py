@@ -1,5 +1,6 @@
-"""Writing tables as CSV, JSON or Parquet."""
+"""Writing tables as CSV, JSON or Parquet, and reading them back."""
 
+import json
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +9,8 @@ from annograde.core import InputError, spreadsheet_safe, written_whole
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from annograde.connectors.tables import Table
 
 _SUFFIXES = (".csv", ".json", ".parquet")
 _DECISION = "decision"
@@ -33,20 +36,33 @@ def write_table(frame: "pd.DataFrame", path: Path) -> None:
                 _without_formulas(frame).to_csv(draft, index=False)
 
 
+def read_result(path: Path) -> "Table":
+    """A table of ours, as we wrote it or as a spreadsheet saved it. Raises `InputError`."""
+    from annograde.connectors.tables import Table, read_rows
+
+    if (suffix := path.suffix.lower()) not in (".json", ".parquet"):
+        return read_rows(path, names=[_DECISION])
+    import pandas as pd
+
+    try:
+        if suffix == ".json":
+            frame = pd.DataFrame(json.loads(path.read_bytes()), dtype=object)
+        else:
+            frame = pd.read_parquet(path)
+    except (OSError, ValueError, TypeError, RecursionError) as error:
+        why = getattr(error, "strerror", None) or error
+        raise InputError(f"{path}: cannot be read as a table: {why}") from error
+    cells = frame.astype("string").fillna("").to_numpy().tolist()
+    return Table(path, tuple(map(str, frame.columns)), enumerate(cells, 1))
+
+
 def holds_decisions(path: Path) -> bool:
     """Whether a result of ours has a `decision` column in which somebody has written."""
     match path.suffix.lower():
-        case ".parquet":
-            from pyarrow import parquet
-
-            cells = parquet.ParquetFile(path).read([_DECISION]).to_pydict().get(_DECISION, ())
-            return any(cells)
         case ".json":
             return bool(_JSON_DECISION.search(path.read_bytes()))
-        case ".csv":
-            from annograde.connectors.tables import read_rows
-
-            table = read_rows(path, names=[_DECISION])
+        case ".csv" | ".parquet":
+            table = read_result(path)
             columns = [at for at, name in enumerate(table.header) if name == _DECISION]
             return any(cells[at] for at in columns for _, cells in table.rows)
     return False

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from annograde._decisions.review import DecisionFiles
 from annograde._engine.run import run
 from annograde._engine.settings import ScorerChoice, ScoreSettings
 from annograde._outputs.guard import PathLike
@@ -18,6 +19,7 @@ def score(
     scorers: ScorerChoice = None,
     out: PathLike | None = None,
     findings: PathLike | None = None,
+    decisions: DecisionFiles = None,
     report: PathLike | None = None,
     push: bool = False,
     gold: SourceLike | None = None,
@@ -35,6 +37,8 @@ def score(
         scorers: Names of the scorers to run, and functions of your own.
         out: A `.csv`, `.json` or `.parquet` file for the table of regions.
         findings: Such a file for the table of findings.
+        decisions: Such a table with its `decision` column filled, or several. What a reviewer
+            called `fine` is not flagged again.
         report: An HTML file for the report.
         push: Write the results to the project or dataset, as `ag_` fields.
         gold: Any source of the right regions and keywords of some images, to judge annotators by.
@@ -57,5 +61,6 @@ def score(
         push=push,
         gold=gold,
         expert=expert,
+        decisions=decisions,
     )
     return request.deliver(run(request.pull(progress), settings, progress), settings, progress)

@@ -6,6 +6,7 @@ from typing import Any
 
 import annograde
 from annograde._agree.gold import expert_gold, read_gold
+from annograde._decisions.review import DecidedRows, DecisionFiles
 from annograde._engine.run import Run, to_push
 from annograde._engine.settings import ScoreSettings
 from annograde._outputs.guard import Outputs, PathLike
@@ -33,9 +34,12 @@ class Request:
         push: bool,
         gold: SourceLike | None = None,
         expert: str | None = None,
+        decisions: DecisionFiles = None,
         beside: Sequence[SourceLike | None] = (),
     ) -> None:
         self._gold_source, self._gold = gold, expert_gold(gold, expert)
+        self._decided = DecidedRows(decisions)
+        beside = (*beside, *self._decided.paths)
         self._outputs = Outputs(source, gold, *beside)
         self._regions = None if out is None else self._outputs.table(out)
         self._findings = None if findings is None else self._outputs.table(findings)
@@ -51,7 +55,7 @@ class Request:
         if self._gold:
             annograde.AgreeResult(dataset, (), gold=self._gold).require_gold()
         self.protect(dataset)
-        return dataset
+        return self._decided.review(dataset).on_dataset(dataset)
 
     def protect(self, dataset: Dataset) -> None:
         """Refuse if an output is among the files that this was read from."""

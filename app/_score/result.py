@@ -153,7 +153,7 @@ class ScoreResult:
         """A row for each finding, likeliest first. `docs/findings.md` explains the columns."""
         from .tables import finding_table
 
-        return finding_table(self.found, self.images)
+        return finding_table(self.found, self.images, self.dataset)
 
     @cached_property
     def agreement(self) -> AgreeResult:

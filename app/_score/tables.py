@@ -5,8 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from annograde._decisions.drawn import drawn_cells
 from annograde.core import (
     Area,
+    Dataset,
     Finding,
     ImageResult,
     Invalid,
@@ -30,6 +32,7 @@ _FINDING_COLUMNS = {
     **dict.fromkeys(_BOX, "Float64"),
     "detail": "string",
     "decision": "string",
+    "drawn": "string",
 }
 
 
@@ -60,10 +63,12 @@ def region_table(
     return table.join(places.drop(columns=list(measured), errors="ignore"))
 
 
-def finding_table(findings: Iterable[Finding], images: Sequence[ImageResult]) -> pd.DataFrame:
+def finding_table(
+    findings: Sequence[Finding], images: Sequence[ImageResult], dataset: Dataset
+) -> pd.DataFrame:
     """A row for each finding, in the order given."""
     rows = []
-    for finding in findings:
+    for finding, drawn in zip(findings, drawn_cells(findings, dataset.images), strict=True):
         in_pixels = finding.image is not None and not images[finding.image].record.relative
         rows.append(
             (
@@ -71,7 +76,7 @@ def finding_table(findings: Iterable[Finding], images: Sequence[ImageResult]) ->
                 *(finding.kind, round(finding.confidence, 6), finding.flagged),
                 finding.suggested_label,
                 *(_box(finding.suggestion) if finding.suggestion and in_pixels else _NOWHERE),
-                *(finding.detail, None),
+                *(finding.detail, None, drawn),
             )
         )
     return _table(rows, _FINDING_COLUMNS)

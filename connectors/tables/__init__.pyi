@@ -1,6 +1,9 @@
+from ._cells import MISSING as MISSING
+from ._cells import plain as plain
 from ._columns import NotAnnotationsError as NotAnnotationsError
 from ._headers import PROSE as PROSE
 from ._layouts import DEFAULT_QUESTION as DEFAULT_QUESTION
+from ._numbers import as_numbers as as_numbers
 from ._read import read_gold as read_gold
 from ._read import read_table as read_table
 from ._rows import TABLE_SUFFIXES as TABLE_SUFFIXES

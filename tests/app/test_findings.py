@@ -12,7 +12,7 @@ from support.datasets import grown, write_boxes
 from support.scenes import outline, write_coco
 
 COLUMNS = ["image", "region_id", "annotator", "label", "kind", "confidence", "flagged"]
-COLUMNS += ["suggested_label", "x", "y", "width", "height", "detail", "decision"]
+COLUMNS += ["suggested_label", "x", "y", "width", "height", "detail", "decision", "drawn"]
 
 
 @pytest.fixture

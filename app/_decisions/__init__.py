@@ -1,0 +1,1 @@
+"""The findings table, read back with a reviewer's decisions."""
