@@ -18,13 +18,16 @@ _MOST_DISPUTES = 100
 _WORDING = {"missed": "Left out by", "extra": "Drawn only by", "label": "Labelled otherwise by"}
 
 
-def annotator_table(agreement: AgreeResult, most_rows: int) -> Table | None:
-    """In the result's own order. None where the source names nobody and there is no gold."""
-    people = agreement.annotators
-    judged = people.filter(regex="^gold_|_expert$").notna().any(axis=None)
-    if list(people["annotator"]) == [UNNAMED_ANNOTATOR] and not judged:
-        return None
-    return table(people if people["regions"].any() else people.drop(columns="regions"), most_rows)
+def annotator_part(agreement: AgreeResult, most_rows: int) -> dict[str, Table | None]:
+    """In the result's own order. A source that names nobody has none, unless there is gold."""
+    people, part = agreement.annotators, {}
+    if list(people["annotator"]) != [UNNAMED_ANNOTATOR] or agreement.gold:
+        drawn = people["regions"].any()
+        part["annotators"] = table(people if drawn else people.drop(columns="regions"), most_rows)
+    if agreement.gold:
+        judged = people.assign(keyword_accuracy=1 - people.get("invalid_expert", pd.NA))
+        part["on_gold"] = table(judged[judged["gold_images"].notna()], most_rows)
+    return part
 
 
 def busiest(people: pd.DataFrame) -> list[str]:

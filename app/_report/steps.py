@@ -11,8 +11,8 @@ Step = tuple[str, str | None]
 
 def next_steps(result: ScoreResult | AgreeResult) -> list[Step]:
     if isinstance(result, AgreeResult):
-        return list(_on_keywords(result))
-    return [*_on_findings(result), *_on_keywords(result.agreement)]
+        return list(_on_agreement(result))
+    return [*_on_findings(result), *_on_agreement(result.agreement)]
 
 
 def _on_findings(scores: ScoreResult) -> Iterator[Step]:
@@ -28,9 +28,9 @@ def _on_findings(scores: ScoreResult) -> Iterator[Step]:
     )
 
 
-def _on_keywords(agreement: AgreeResult) -> Iterator[Step]:
+def _on_agreement(agreement: AgreeResult) -> Iterator[Step]:
     summary = agreement.summary
-    if summary["spammers"]:
+    if summary["spammers"] or summary["weak"]:
         yield (
             "Look at the work of the annotators named above. To leave it out of an export, add",
             "--without-annotators A,B",
@@ -38,7 +38,7 @@ def _on_keywords(agreement: AgreeResult) -> Iterator[Step]:
     if any(question["verdict"] == "unreliable" for question in summary["questions"]):
         yield (
             "Where answers are unreliable, make the instructions clearer or ask more people. "
-            "The part on keywords shows which ones are to blame.",
+            "The plots under “Keywords” show where people differ.",
             None,
         )
     if len(agreement.spellings):

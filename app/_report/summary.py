@@ -11,7 +11,7 @@ from annograde._agree.result import AgreeResult
 from annograde._score.result import ScoreResult
 from annograde.core import Dataset, Problem
 
-from .people import annotator_table
+from .people import annotator_part
 from .tables import MOST_ROWS, Table, table
 from .verdict import verdict
 
@@ -32,7 +32,7 @@ def summary_part(result: ScoreResult | AgreeResult, most_rows: int = MOST_ROWS) 
         "notes": [_without(folders, note) for note in notes[:_MOST_NOTES]],
         "notes_cut": len(notes[_MOST_NOTES:]),
         "kinds": _kinds(result) if isinstance(result, ScoreResult) else [],
-        "annotators": annotator_table(agreement, most_rows),
+        **annotator_part(agreement, most_rows),
         "problems": _failures(result.problems, folders),
     }
 

@@ -17,6 +17,11 @@ _QUESTION_VERDICTS = {
     "unreliable": "are unreliable",
     "uncertain": "are too few to judge",
 }
+_GOLD_SHARES = {
+    "recall": "{:.0%} of the objects were drawn",
+    "precision": "{:.0%} of the regions lie on an object",
+    "class_accuracy": "{:.0%} of those have the right class",
+}
 _ANNOTATOR_VERDICTS = {
     "spammer": "The answers of {} seem to ignore the image.",
     "weak": "The work of {} is clearly weak.",
@@ -24,16 +29,13 @@ _ANNOTATOR_VERDICTS = {
 
 
 def verdict(result: ScoreResult | AgreeResult) -> list[list[str]]:
-    """Paragraphs of sentences: on the findings and regions, on agreement, and on people."""
+    """Paragraphs of sentences: on the findings and regions, on agreement, gold and people."""
     if isinstance(result, AgreeResult):
-        paragraphs = [_on_agreement(result), _on_people(result.annotators)]
+        agreement, paragraphs = result, [_on_agreement(result)]
     else:
-        people = result.annotators
-        paragraphs = [
-            _on_findings(result) + _on_regions(result),
-            _on_agreement(result.agreement) if len(people) > 1 else [],
-            _on_people(people),
-        ]
+        agreement, paragraphs = result.agreement, [_on_findings(result) + _on_regions(result)]
+        paragraphs += [_on_agreement(agreement)] if len(agreement.annotators) > 1 else []
+    paragraphs += [_on_gold(agreement), _on_people(agreement.annotators)]
     return [sentences for sentences in paragraphs if sentences]
 
 
@@ -86,18 +88,29 @@ def _on_agreement(agreement: AgreeResult) -> list[str]:
             n for n, q in zip(names, summary["questions"], strict=True) if q["verdict"] == word
         ]:
             sentences.append(f"Answers to {listed(own)} {wording}.")
-    accuracies = zip(names, (q["consensus_accuracy"] for q in summary["questions"]), strict=True)
-    if right := [f"{share:.0%} for {name}" for name, share in accuracies if share is not None]:
-        judged = counted(agreement.judged_images, "gold image")
-        sentences.append(f"On the {judged}, the consensus is right in {listed(right)}.")
+    return sentences
+
+
+def _on_gold(agreement: AgreeResult) -> list[str]:
+    if not (gold := agreement.gold) or gold["score"] is None:
+        return []
+    judged = counted(agreement.judged_images, "gold image")
+    sentences = [f"On the {judged}, the work scores {gold['score']:.2f} out of 1."]
+    if shares := [s.format(gold[n]) for n, s in _GOLD_SHARES.items() if gold[n] is not None]:
+        sentences.append(f"There, {listed(shares)}.")
+    names = question_names(agreement.questions).values()
+    accuracies = zip(names, agreement.questions["consensus_accuracy"], strict=True)
+    if right := [
+        f"{share:.0%} of the time on {name}" for name, share in accuracies if pd.notna(share)
+    ]:
+        sentences.append(f"The consensus is right {listed(right)}.")
     return sentences
 
 
 def _on_people(people: pd.DataFrame) -> list[str]:
     """Names follow the table, so the worst come first."""
-    verdicts = people.filter(["verdict"])
     return [
         wording.format(listed(names))
         for word, wording in _ANNOTATOR_VERDICTS.items()
-        if (names := list(people["annotator"][verdicts.isin([word]).any(axis=1)]))
+        if (names := list(people["annotator"][people["verdict"].isin([word])]))
     ]

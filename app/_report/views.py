@@ -25,7 +25,7 @@ _MOST_NEARBY = 3
 
 @dataclass(frozen=True, slots=True)
 class View:
-    """The marks to draw on an image. One of several views has its image's name as a caption."""
+    """The marks to draw on an image."""
 
     image: ImageResult
     marks: Marks
@@ -53,9 +53,8 @@ class Viewer:
         if finding.suggestion:
             nearby = _nearby(image, finding.suggestion, finding.annotator)
             return [View(image, Marks(None, finding.suggestion, nearby))]
-        if KINDS[finding.kind].about == "image" and image.original is not None:
-            return [View(image, Marks()), View(self._original(finding.image), Marks())]
-        return [View(image, Marks())]
+        beside = self._original(finding.image) if KINDS[finding.kind].about == "image" else []
+        return [View(shown, Marks()) for shown in (image, *beside)]
 
     def _of_region(self, position: int, at: int, suggestion: Area | None) -> View:
         image = self._images[position]
@@ -64,19 +63,20 @@ class Viewer:
         nearby = _nearby(image, drawn, result.annotation.annotator) if drawn else ()
         return View(image, Marks(drawn, suggestion, nearby))
 
-    def _original(self, position: int) -> ImageResult:
-        """The copy that is not itself found to be one, which need not be the first."""
-        others = (at for at in self._copies[self._images[position].original] if at != position)
-        return min(
-            (self._images[at] for at in others),
-            key=lambda image: any(KINDS[f.kind].about == "image" for f in image.findings),
+    def _original(self, position: int) -> list[ImageResult]:
+        """The copy that is not itself found to be one, which need not be the first; or none."""
+        copies = self._copies.get(self._images[position].original, ())
+        others = (self._images[at] for at in copies if at != position)
+        return heapq.nsmallest(
+            1, others, key=lambda image: any(KINDS[f.kind].about == "image" for f in image.findings)
         )
 
     @cached_property
     def _copies(self) -> dict[int | None, list[int]]:
-        groups = defaultdict(list)
+        groups: dict[int | None, list[int]] = defaultdict(list)
         for position, image in enumerate(self._images):
-            groups[image.original].append(position)
+            if image.original is not None:
+                groups[image.original].append(position)
         return groups
 
 

@@ -1,6 +1,7 @@
 import annograde
 from annograde._agree.result import AgreeResult
 from annograde.core import ImageResult
+from support.datasets import write_boxes
 from support.keywords import answer, keyword_dataset, simulated
 from support.reports import opened
 from support.scenes import outline, write_coco
@@ -24,7 +25,9 @@ def test_agree_reports_on_keywords_alone_with_its_notes_and_gold(page, tmp_path)
     annograde.agree(labels, gold=gold, min_seconds=5, report=tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
     assert "mean agreement is 1.00" in page.inner_text("#verdict")
-    assert "On the 10 gold images, the consensus is right in 90%" in page.inner_text("#verdict")
+    assert "On the 10 gold images, the work scores 0.90" in page.inner_text("#verdict")
+    assert "The consensus is right 90% of the time" in page.inner_text("#verdict")
+    assert page.locator("#gold td", has_text="90%").count() == 3
     assert "under 5 seconds" in page.inner_text(".notes")
     assert page.locator("#gallery").count() == 0
     assert page.locator("#matrix td", has_text="1.00").count() == 6
@@ -76,3 +79,13 @@ def test_an_object_in_dispute_has_one_row_however_many_differ(page, tmp_path):
     assert len(result.disputes) == 8
     rows = opened(page, result, tmp_path).locator("#disputes td:last-child").all_inner_texts()
     assert rows == ["Left out by p09, p10, p11, p12, p13 and 2 others", "Drawn only by p15"]
+
+
+def test_a_delivery_with_no_names_is_judged_on_gold(page, tmp_path):
+    gold = write_boxes(tmp_path / "gold", range(4))
+    halved = write_boxes(tmp_path / "work", range(4), lambda box, n: n % 2 and {"bbox": box})
+    opened(page, annograde.score(halved, gold=gold, scorers="fit"), tmp_path)
+    assert "50% of the objects were drawn" in page.inner_text("#verdict")
+    headings, cells = (page.locator(f"#gold {part}").all_inner_texts() for part in ("th", "td"))
+    row = dict(zip(headings, cells, strict=True))
+    assert (row["Objects found"], row["Class right"], row["Gold images"]) == ("50%", "100%", "4")

@@ -50,8 +50,9 @@ def test_it_leads_with_what_a_reader_needs_and_lists_its_parts(page, demo):
     assert parts[:4] == ["#found", "#annotators", "#steps", "#review"]
     assert page.locator("nav a").evaluate_all("(all) => all.map((a) => a.hash)") == parts
     assert page.locator("#annotators").bounding_box()["y"] < page.viewport_size["height"]
-    names = page.locator("#annotators ~ .foldable").first.locator("td:first-child")
+    names = page.locator("#people td:first-child")
     assert names.all_inner_texts() == list(demo.scores.annotators["annotator"])
+    assert "The work of sloppy is clearly weak." in page.inner_text("#verdict")
     assert not re.search(
         r"[a-z]_[a-z]", " ".join(page.locator("th, td:not(.kinds td)").all_inner_texts())
     )
