@@ -1,5 +1,6 @@
 """The report's parts on annotators: their table, who agrees with whom, and over what."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -25,7 +26,7 @@ def annotator_part(agreement: AgreeResult, most_rows: int) -> dict[str, Table | 
         drawn = people["regions"].any()
         part["annotators"] = table(people if drawn else people.drop(columns="regions"), most_rows)
     if agreement.gold:
-        judged = people.assign(keyword_accuracy=1 - people.get("invalid_expert", pd.NA))
+        judged = people.assign(keyword_accuracy=1 - people.get("invalid_expert", math.nan))
         part["on_gold"] = table(judged[judged["gold_images"].notna()], most_rows)
     return part
 

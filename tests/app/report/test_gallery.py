@@ -137,13 +137,17 @@ def test_everybody_gets_a_card_before_anybody_gets_many(page, tmp_path, monkeypa
         assert page.locator(f"#gallery {rare}").count() == 1
 
 
-def test_a_filter_still_holds_after_back_and_after_a_reload(page, tmp_path):
-    opened(page, strays([discs(0), discs(1, "bob")]), tmp_path)
+def test_the_filter_fold_and_place_hold_after_back_and_after_a_reload(page, tmp_path):
+    opened(page, strays([discs(0), *(discs(seed, "bob") for seed in range(1, 8))]), tmp_path)
     (tmp_path / "task.html").write_text("a task")
     page.select_option("select[name=annotator]", "bob")
+    page.click("#more")
     page.click("nav a[href='#review']")
+    page.locator("#gallery figure").last.scroll_into_view_if_needed()
+    place = page.evaluate("scrollY")
     page.goto((tmp_path / "task.html").as_uri())
     for come_back in (page.go_back, page.reload):
         come_back()
         assert page.input_value("select[name=annotator]") == "bob"
-        assert shown(page, "annotator") == ["bob"] * 3
+        assert shown(page, "annotator") == ["bob"] * 21
+        page.wait_for_function("(place) => Math.abs(scrollY - place) < 5", arg=place)
