@@ -9,18 +9,21 @@ from functools import partial
 from typing import Any
 
 from annograde.connectors.label_studio import post_json, task_id
-from annograde.core import ImageResult, InputError, RegionResult
+from annograde.core import Finding, ImageResult, InputError, RegionResult
 
 Event = dict[str, Any]
 Hook = Callable[[Event], object] | str
 """A function, its name as `module:function`, or a URL to post to."""
 
-EVENT_VERSION = 1
+EVENT_VERSION = 2
 
 
 @dataclass(frozen=True, slots=True)
 class Filter:
-    """Calls `notify` for images with a region under `below` or, without that, a flagged one."""
+    """Calls `notify` for images with a region under `below` or, without that, a flagged one.
+
+    A flagged finding that has no region has no quality either, and always counts.
+    """
 
     notify: Callable[[Event], object]
     below: float | None
@@ -37,7 +40,9 @@ class Filter:
 
     def events(self, project: int, images: Iterable[ImageResult]) -> Iterator[Event]:
         for image in images:
-            if low := [result for result in image.regions if self._is_low(result)]:
+            low = [result for result in image.regions if self._is_low(result)]
+            others = [finding for finding in image.findings if finding.flagged]
+            if low or others:
                 yield {
                     "version": EVENT_VERSION,
                     "project": project,
@@ -46,6 +51,7 @@ class Filter:
                     "image": image.record.name,
                     "quality_min": image.fields.get("quality_min"),
                     "regions": [_entry(result) for result in low],
+                    "findings": [_finding(finding) for finding in others],
                 }
 
     def _is_low(self, result: RegionResult) -> bool:
@@ -63,6 +69,18 @@ def _entry(result: RegionResult) -> Event:
         "quality": result.quality,
         "grade": result.grade,
         "reason": result.reason,
+        "findings": [_finding(finding) for finding in result.findings if finding.flagged],
+    }
+
+
+def _finding(finding: Finding) -> Event:
+    box = finding.suggestion.bounds if finding.suggestion else None
+    return {
+        "kind": finding.kind,
+        "confidence": float(finding.confidence),
+        "detail": finding.detail,
+        "suggested_label": finding.suggested_label,
+        "box": box and list(map(float, (box.left, box.top, box.width, box.height))),
     }
 
 

@@ -8,11 +8,15 @@ from collections.abc import Callable
 from annograde._engine.run import run, to_push
 from annograde._engine.settings import ScoreSettings
 from annograde.checks import Lessons
-from annograde.connectors.label_studio import LabelStudioProject
+from annograde.connectors.label_studio import LabelStudioProject, task_id
+from annograde.core import ImageResult
 
 LEAST_REST_SECONDS = 10.0
 REST_FACTOR = 10
 """Recurring work is spaced out further wherever it would take over a tenth of the time."""
+
+Results = dict[int, list[ImageResult]]
+"""The results of each task's images, by its id, worst first."""
 
 
 class _StoppedError(Exception):
@@ -20,10 +24,10 @@ class _StoppedError(Exception):
 
 
 class Learner:
-    """Runs the whole project as `score` would, at the start and whenever it has changed.
+    """Runs the whole project as `score` or `audit` would, at the start and once it has changed.
 
-    It writes nothing. It keeps the `lessons` by which new work is judged, and puts in `regraded`
-    the tasks whose stored results they have outdated. `has_tried` is set by its first attempt.
+    It writes nothing. It keeps the `lessons` by which new work is judged, and each run puts in
+    `unstored` the results that differ from the tasks' own. `has_tried` is set by its first attempt.
     """
 
     def __init__(
@@ -36,7 +40,7 @@ class Learner:
         on_error: Callable[[Exception], None],
     ) -> None:
         self.lessons: Lessons | None = None
-        self.regraded: queue.SimpleQueue[int] = queue.SimpleQueue()
+        self.unstored: queue.SimpleQueue[Results] = queue.SimpleQueue()
         self.has_tried = False
         self._project, self._settings, self._stopping = project, settings, stopping
         self._on_lesson, self._on_error = on_lesson, on_error
@@ -68,8 +72,11 @@ class Learner:
         self._project.refresh()
         done = run(self._project.pull(self._go_on), self._settings, self._go_on)
         self.lessons = done.lessons
-        for task in self._project.regraded(to_push(done.images, self._settings), self._go_on):
-            self.regraded.put(task)
+        differing = self._project.differing(to_push(done.images, self._settings), self._go_on)
+        results: Results = {task: [] for task in differing}
+        for image in done.images:
+            results.get(task_id(image.record), []).append(image)
+        self.unstored.put(results)
 
     def _go_on(self, stage: str, done: int, total: int) -> None:
         if self._stopping.is_set():

@@ -70,7 +70,8 @@ def serve(
     options = ReadOptions.of(**reading)
     addresses = [projects] if isinstance(projects, str) else projects
     _check(addresses, options)
-    following = [Follower(partial(_opened, a, options), settings, low) for a in addresses]
+    openers = [partial(LabelStudioProject, a, options, following=True) for a in addresses]
+    following = [Follower(opened, settings, low) for opened in openers]
     followers = {follower.project.address.project: follower for follower in following}
     config = uvicorn.Config(
         receiver(followers), log_config=None, access_log=False, timeout_graceful_shutdown=1
@@ -104,12 +105,6 @@ def _check(addresses: Sequence[str], options: ReadOptions) -> None:
         raise InputError("name projects of one server: a service has one token, for that server")
     if len({address.project for address in parsed}) < len(parsed):
         raise InputError("a project is named twice")
-
-
-def _opened(address: str, options: ReadOptions) -> LabelStudioProject:
-    project = LabelStudioProject(address, options)
-    project.tab_filters()  # Refuses a tab that does not exist.
-    return project
 
 
 def _keep_warm(settings: ScoreSettings, stop: threading.Event) -> None:

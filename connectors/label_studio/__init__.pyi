@@ -4,10 +4,11 @@ from ._exports import is_csv_export as is_csv_export
 from ._exports import is_export as is_export
 from ._exports import read_csv_export as read_csv_export
 from ._exports import read_export as read_export
+from ._form import Form as Form
 from ._http import post_json as post_json
-from ._new_tasks import label_config as label_config
 from ._new_tasks import to_task as to_task
 from ._project import LabelStudioProject as LabelStudioProject
+from ._project import Standing as Standing
 from ._project_address import ProjectAddress as ProjectAddress
 from ._rejects import REJECTS as REJECTS
 from ._tasks import source_address as source_address

@@ -17,6 +17,7 @@ Kind = Literal["inline", "upload", "local", "storage", "web", "path"]
 
 _STORAGE = re.compile(r"(?:s3|s3s|gs|azure-blob|azure-spi)://[^/]*/(.+)", re.IGNORECASE | re.DOTALL)
 _UPLOAD = re.compile(r"(?:\A|/data/)(upload/.+)", re.DOTALL)
+_INLINE_NAME = re.compile(r"[^;,]*;name=([^;,]+)")
 _RESOLVER = re.compile(r"/(tasks|projects)/\d+/(resolve|presign)/?\Z")
 
 
@@ -39,7 +40,8 @@ def parse_address(text: str) -> Address:
     """Take an address apart. What cannot be understood is a `path`, which nothing fetches."""
     text = text.strip()
     if text[:5].lower() == "data:":
-        return Address("inline", text, f"{_tag(text)}.png")
+        named = _INLINE_NAME.match(text)
+        return Address("inline", text, unquote(named[1]) if named else f"{_tag(text)}.png")
     if stored := _STORAGE.fullmatch(text):
         return Address("storage", text, stored[1])
     with suppress(ValueError):

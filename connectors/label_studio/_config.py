@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from annograde.core import Keyword, ServerError
 
-from ._geometry import Json
+from ._geometry import TOOLS, Json
 from ._layout import Layout, guess_layout
 from ._results import listed
 
@@ -24,6 +25,25 @@ class _ImageTag:
     value: str
     repeats_on: str | None
     flag: str
+
+
+@dataclass(frozen=True, slots=True)
+class Control:
+    """A tag that gives results. `kind` is their type, and `keywords` its labels or choices."""
+
+    name: str
+    kind: str
+    keywords: tuple[Keyword, ...]
+    per_region: bool
+
+    @property
+    def tool(self) -> str | None:
+        """The tool, if it draws."""
+        stem = self.kind.removesuffix("labels")
+        return stem if stem in TOOLS else None
+
+    def offers(self, label: str | None) -> bool:
+        return (label,) in self.keywords
 
 
 class Config:
@@ -77,13 +97,31 @@ class Config:
         """The keywords of each question about the whole image, less the reviewer's choice."""
         accept = ((accept_choice or "").casefold(),)
         found = {
-            control.get("name", ""): tuple(
-                path for path in _paths(control) if tuple(map(str.casefold, path)) != accept
+            control.name: tuple(
+                p for p in control.keywords if tuple(map(str.casefold, p)) != accept
             )
-            for control in (*self._tags("choices"), *self._tags("taxonomy"))
-            if control.get("perRegion", "").lower() != "true"
+            for control in self.questions()
+            if not control.per_region
         }
         return {question: paths for question, paths in found.items() if paths}
+
+    def questions(self) -> list[Control]:
+        """The controls that offer choices."""
+        return [_control(tag) for tag in (*self._tags("choices"), *self._tags("taxonomy"))]
+
+    def controls(self, image: str | None) -> list[Control]:
+        """The controls that point at an image's tag. In a repeater, they take its number."""
+        flags = {tag.flag for tag in self._images if tag.repeats_on}
+        numbers = re.findall(r"\d+", image or "")
+        found = []
+        for tag in self._root.iter():
+            for flag, number in (("", ""), *product(flags, numbers)):
+                targets = tag.get("toName", "").replace(flag, number).split(",")
+                if image in [target.strip() for target in targets]:
+                    name = tag.get("name", "").replace(flag, number)
+                    found.append(replace(_control(tag), name=name))
+                    break
+        return found
 
     def stored_choice(self, shown: str) -> str | None:
         """What results hold for a choice: its alias, if it has one. None if it is not declared."""
@@ -96,13 +134,18 @@ class Config:
         return [tag for tag in self._root.iter() if tag.tag.lower() == name]
 
 
+def _control(tag: Element) -> Control:
+    per_region = tag.get("perRegion", "").lower() == "true"
+    return Control(tag.get("name", ""), tag.tag.lower(), tuple(_paths(tag)), per_region)
+
+
 def _stored(tag: Element) -> str:
     return tag.get("alias") or tag.get("value", "")
 
 
 def _paths(parent: Element, above: Keyword = ()) -> Iterator[Keyword]:
     for child in parent:
-        path = (*above, _stored(child)) if child.tag.lower() == "choice" else above
+        path = (*above, _stored(child)) if child.tag.lower() in ("choice", "label") else above
         if path != above:
             yield path
         yield from _paths(child, path)

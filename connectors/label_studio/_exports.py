@@ -11,12 +11,14 @@ from typing import Any
 from annograde.connectors.tables import column_key, is_total
 from annograde.core import Dataset, InputError, Problem, ReadOptions, counted
 
+from ._authors import submitted, user_names
 from ._flat import BOOKKEEPING, unfold
+from ._format import remembered_choice
 from ._geometry import Json
 from ._image_files import public_image
 from ._layout import guess_layout
 from ._results import listed
-from ._tasks import TaskReader, submitted, user_names
+from ._tasks import TaskReader
 
 _OWN_COLUMNS = {column_key(name): name for name in BOOKKEEPING}
 _JSON_CELL = re.compile(r'\[?\{"|\["')
@@ -124,6 +126,9 @@ def _read_tasks(tasks: list[Any], path: Path, options: ReadOptions) -> Dataset:
         for work in submitted(task, predictions=False)
         if isinstance(work.get("completed_by"), dict)
     )
+    given = options.accept_choice
+    choice = remembered_choice(tasks) if given is None else given or None
+    options = replace(options, accept_choice=choice)
     reader = TaskReader(options, user_names(users), guess_layout, public_image, str(path))
     strays = []
     for number, task in enumerate(tasks, 1):

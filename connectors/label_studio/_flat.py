@@ -59,6 +59,7 @@ def unfold(rows: list[Json], options: ReadOptions) -> Unfolded:
                 {
                     "id": row.get("annotation_id"),
                     "completed_by": row.get("annotator"),
+                    "created_at": row.get("created_at"),
                     "updated_at": row.get("updated_at"),
                     "lead_time": row.get("lead_time"),
                     "result": results,

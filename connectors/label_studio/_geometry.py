@@ -145,6 +145,7 @@ _READERS: dict[str, Callable[[Json, Size], Shape]] = {
     "bitmask": _bitmask,
     "vector": _vector,
 }
+TOOLS = frozenset(_READERS)
 _TELLTALES = {
     "rle": "brush",
     "imageDataURL": "bitmask",

@@ -17,9 +17,17 @@ _PAGE_STAMPS = 5000
 _IDS_IN_A_QUERY = 200
 
 # The server applies `include` to annotations too, and drops their results unless they are named.
-_ANNOTATION_FIELDS = ("id", "result", "completed_by", "was_cancelled", "lead_time", "updated_at")
-_ALWAYS = ("id", "data", "total_predictions", *(f"annotations.{f}" for f in _ANNOTATION_FIELDS))
-_FOR_WRITING = ("meta", "predictions", "overlap", "total_annotations", "cancelled_annotations")
+_ANNOTATION_FIELDS = (
+    *("id", "result", "completed_by", "was_cancelled", "lead_time"),
+    *("created_at", "updated_at", "updated_by"),
+)
+_ALWAYS = (
+    *("id", "data", "meta", "total_predictions"),
+    *(f"annotations.{name}" for name in _ANNOTATION_FIELDS),
+)
+_FOR_WRITING = (
+    *("predictions", "overlap", "updated_by", "total_annotations", "cancelled_annotations"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +96,19 @@ class Listing:
                 break
         return stamps
 
+    def having(self, key: str, among: Sequence[int]) -> set[int]:
+        """Those of these tasks whose data has a key, as it is stored."""
+        return {
+            task
+            for start in range(0, len(among), _IDS_IN_A_QUERY)
+            for task in self.matching(_with_any([key]), among[start : start + _IDS_IN_A_QUERY])
+        }
+
+    def newest_with(self, keys: Sequence[str]) -> list[Json]:
+        """The `meta` of the tasks that changed last, among those whose data has one of the keys."""
+        query = {"filters": _with_any(keys), "ordering": ["-tasks:updated_at"]}
+        return self._page(query, "id,meta", page_size=_IDS_IN_A_QUERY)[0]
+
     def _full(self, query: Json, extra: Sequence[str]) -> tuple[list[Json], int]:
         tasks, left = self._page(
             query,
@@ -128,6 +149,14 @@ def _after(task_id: int) -> Json:
 
 def _above(column: str, kind: str, value: Any) -> Json:
     return {"filter": f"filter:tasks:{column}", "operator": "greater", "type": kind, "value": value}
+
+
+def _with_any(keys: Sequence[str]) -> Json:
+    test = {"operator": "empty", "type": "Unknown", "value": False}
+    return {
+        "conjunction": "or",
+        "items": [{"filter": f"filter:tasks:data.{k}"} | test for k in keys],
+    }
 
 
 def _selection(ids: Sequence[int]) -> Json:

@@ -4,6 +4,7 @@ The server stores whatever is posted to it, so nothing about a result is taken o
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +19,9 @@ from annograde.core import (
 )
 
 from ._geometry import GEOMETRY_KEYS, Json, shape_of, tool_of
+
+MORE_LABELS = "labels"
+"""The attribute that holds all the labels of a region that has several."""
 
 _ANSWER_KEYS = ("choices", "taxonomy", "text", "number", "rating")
 
@@ -93,10 +97,15 @@ def group(results: list[Json]) -> Work:
 
 
 def read_regions(
-    work: Work, frame: Size, accept: str | None, accepted: bool, prediction: Json | None
+    work: Work,
+    frame: Size,
+    accept: str | None,
+    passed: Callable[[list[Json]], bool],
+    prediction: Json | None,
 ) -> tuple[Region, ...]:
-    """The regions, with their labels and per-region answers. `accepted` passes them all.
+    """The regions, with their labels and per-region answers. Each one's `origin` is its position.
 
+    `passed` says whether a verdict on the image covers a region's results.
     Only a `prediction` gives confidences: in an annotation, a score outlives every correction.
     """
     regions = []
@@ -110,14 +119,15 @@ def read_regions(
                 elif key in _ANSWER_KEYS:
                     attributes[str(result.get("from_name"))] = value
         if len(set(labels)) > 1:
-            attributes["labels"] = list(dict.fromkeys(labels))
+            attributes[MORE_LABELS] = list(dict.fromkeys(labels))
         regions.append(
             Region(
                 _id(members[0]) or str(number),
                 shape_of(members[0], tool, frame),
                 labels[0] if labels else None,
-                accepted=accepted or _has_choice(members, accept),
+                accepted=passed(members) or _has_choice(members, accept),
                 attributes=attributes,
+                origin=number - 1,
                 confidence=_score([*members, prediction]) if prediction else None,
             )
         )

@@ -57,11 +57,10 @@ class Server(httpx.Client):
             raise ServerError(f"the token in {TOKEN_VARIABLE} has expired") from error
 
     def call(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
-        """Send a request to the API, and return the JSON that it answers."""
+        """Send a request to the API, and return the JSON that it answers, if any."""
         headers = self.sdk.get_auth_headers()
-        return self.request(
-            method, self.url + path, json=body, params=query, headers=headers
-        ).json()
+        response = self.request(method, self.url + path, json=body, params=query, headers=headers)
+        return response.json() if response.content else None
 
     def open_file(self, url: str, headers: Headers) -> httpx.Response:
         """Start to download one of this server's files, which the caller reads.

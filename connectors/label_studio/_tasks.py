@@ -1,8 +1,8 @@
 """From tasks to image records."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from annograde.core import (
     FIELD_PREFIX,
@@ -22,39 +22,46 @@ from annograde.core import (
 )
 
 from ._addresses import Address, distinct_names, parse_address
+from ._authors import Author, latest_each, submitted
+from ._config import Config
 from ._geometry import Json, stated_size
 from ._layout import Layout, by_image, images_meant
 from ._results import (
     Unread,
-    acceptances,
-    as_text,
     group,
     has_relations,
     is_verdict,
-    listed,
     read_keywords,
     read_regions,
     results_of,
 )
+from ._verdicts import Verdict, verdicts_on
 
 _LONGEST_FIELD = 1000
 
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    """A live task as it was read, in digests: its `images`, and the `work` that counts."""
+    """A live task as it was read, in digests: its `images`, the `work` that counts, and what
+    each verdict has `accepted`.
+    """
 
     task_id: int
     images: str
     work: frozenset[str]
+    accepted: frozenset[tuple[str, frozenset[str]]]
 
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """Where a record comes from: its image's address in task data and, if live, its task."""
+    """Where a record comes from: its image's address in task data and, if live, its task and
+    its project's configuration. `accept_choice` is the one with which it was read.
+    """
 
     address: str | None
     snapshot: Snapshot | None
+    config: Config | None = None
+    accept_choice: str | None = None
 
 
 def source_address(record: ImageRecord) -> str | None:
@@ -70,45 +77,9 @@ def task_id(record: ImageRecord) -> int:
     return int(record.origin.snapshot.task_id)
 
 
-def submitted(task: Json, predictions: bool) -> list[Json]:
-    """A task's annotations without the skips or, if asked for, its predictions."""
-    given = task.get("annotations", task.get("completions"))
-    return [
-        work
-        for work in listed(task.get("predictions") if predictions else given)
-        if isinstance(work, dict) and not (work.get("was_cancelled") or work.get("skipped"))
-    ]
-
-
-def latest_each(annotations: list[Json]) -> list[Json]:
-    """Each person's or model's most recently saved annotation, in order of creation."""
-    latest = {}
-    for position, work in sorted(enumerate(annotations), key=lambda pair: _recency(pair[1])):
-        latest[author_of(work) or position] = position
-    kept = [annotations[position] for position in sorted(latest.values())]
-    return sorted(kept, key=lambda work: _recency(work)[1])
-
-
-def author_of(annotation: Json) -> str:
-    """The user's id or the model's version, as text. Empty if the annotation names nobody."""
-    author = annotation.get("completed_by")
-    if isinstance(author, dict):
-        author = author.get("id") or author.get("email")
-    return str(annotation.get("model_version") or "") if author is None else as_text(author)
-
-
-def user_names(users: Iterable[Json]) -> dict[str, str]:
-    """Each user's full name, by id. Those without one, or with a namesake, go by e-mail."""
-    by_id = {author_of({"completed_by": user}): user for user in users}
-    full = {
-        key: f"{user.get('first_name') or ''} {user.get('last_name') or ''}".strip()
-        for key, user in by_id.items()
-    }
-    uses = Counter(full.values())
-    return {
-        key: name if name and uses[name] == 1 else str(by_id[key].get("email") or key)
-        for key, name in full.items()
-    }
+def counting(given: list[Json], accept: str | None) -> list[tuple[Author, Json]]:
+    """The work that is judged. A reviewer's bare verdict is none, and replaces none."""
+    return latest_each([work for work in given if not is_verdict(work, accept)])
 
 
 @dataclass
@@ -120,10 +91,12 @@ class TaskReader:
     layout_of: Callable[[Json, list[Json]], Layout]
     file_at: Callable[[str, Address], ImageFile | None]
     where: str
+    config: Config | None = None
     _records: list[tuple[Address | None, ImageRecord]] = field(default_factory=list)
     _problems: list[Problem] = field(default_factory=list)
     _unread: Unread = field(default_factory=Unread)
     _superseded: int = 0
+    _seated: int = 0
     _only_predicted: int = 0
 
     def add(
@@ -157,6 +130,11 @@ class TaskReader:
         if self._superseded:
             earlier = counted(self._superseded, "earlier annotation")
             notes.append(f"passed over {earlier}: each person's latest on a task counts")
+        if self._seated:
+            imported = counted(self._seated, "annotation")
+            notes.append(
+                f"{imported}, imported side by side under one login, count as other people's"
+            )
         if self._only_predicted:
             tasks = counted(self._only_predicted, "task")
             notes.append(f"{tasks} with predictions alone: --predictions reads those")
@@ -168,17 +146,17 @@ class TaskReader:
         data = task["data"] if isinstance(task.get("data"), dict) else {}
         accept = self.options.accept_choice
         given = submitted(task, self.options.predictions)
-        # A reviewer's bare verdict is no annotation, and replaces none made under the same login.
-        labelling = [work for work in given if not is_verdict(work, accept)]
-        annotations = latest_each(labelling)
-        self._superseded += len(labelling) - len(annotations)
+        authored = counting(given, accept)
+        annotations = [work for _, work in authored]
+        if len(given) > len(authored):
+            self._superseded += sum(not is_verdict(w, accept) for w in given) - len(authored)
+        self._seated += sum(bool(author.seat) for author, _ in authored)
         if not given and (task.get("predictions") or task.get("total_predictions")):
             self._only_predicted += 1
         results = [results_of(annotation) for annotation in annotations]
         layout = self.layout_of(data, [result for own in results for result in own])
         on_image = by_image(results, layout)
-        verdicts = [result for work in given for result in acceptances(work, accept)]
-        accepted = {text for result in verdicts for text in images_meant(result, layout)}
+        verdicts = verdicts_on(task, given, annotations, accept)
         fields = {
             key: value
             for key, value in data.items()
@@ -190,37 +168,55 @@ class TaskReader:
         for text, own_results in on_image.items():
             address = parse_address(text) if text else None
             size = _agreed_size([result for own in own_results for result in own])
-            work = self._annotations(annotations, own_results, size, text in accepted)
+            on_it = [verdict for verdict in verdicts if text in images_meant(verdict.tick, layout)]
+            work = self._annotations(authored, own_results, size, on_it)
             file = self.file_at(text, address) if text and address else None
             relative = size is None and any(annotation.regions for annotation in work)
-            name, origin = address.name if address else title, Origin(text, snapshot)
-            yield address, ImageRecord(name, work, file, size, relative, None, link, fields, origin)
+            name = address.name if address else title
+            origin = Origin(text, snapshot, self.config, accept)
+            passed = any(verdict.whole for verdict in on_it)
+            record = ImageRecord(
+                name, work, file, size, relative, None, link, fields, origin, accepted=passed
+            )
+            yield address, record
 
     def _annotations(
-        self, annotations: list[Json], results: list[list[Json]], size: Size | None, accepted: bool
+        self,
+        authored: list[tuple[Author, Json]],
+        results: list[list[Json]],
+        size: Size | None,
+        verdicts: list[Verdict],
     ) -> tuple[Annotation, ...]:
         read = []
         unnamed = 0
-        for annotation, work in zip(annotations, map(group, results), strict=True):
+        for (author, annotation), work in zip(authored, map(group, results), strict=True):
             prediction = annotation if self.options.predictions else None
+            passed = partial(_is_covered, verdicts, annotation)
             regions = read_regions(
-                work, size or RELATIVE_FRAME, self.options.accept_choice, accepted, prediction
+                work, size or RELATIVE_FRAME, self.options.accept_choice, passed, prediction
             )
             keywords = tuple(read_keywords(work, self.options, self._unread))
             if has_relations(annotation):
                 self._unread.others.add("relations")
-            if not (author := author_of(annotation)):
+            if not (name := self._name(author)):
                 unnamed += 1
-                author = UNNAMED_ANNOTATOR + (f" {unnamed}" if unnamed > 1 else "")
+                name = UNNAMED_ANNOTATOR + (f" {unnamed}" if unnamed > 1 else "")
             seconds = annotation.get("lead_time")
             timed = isinstance(seconds, int | float) and 0 < seconds < 1e9
-            name = self.names.get(author, author)
             read.append(
                 Annotation(
                     name, regions, keywords, seconds if timed else None, annotation.get("id")
                 )
             )
         return _with_blanks(read)
+
+    def _name(self, author: Author) -> str:
+        name = author.name or self.names.get(author.user, author.user)
+        return f"{name} (import {author.seat})" if author.seat else name
+
+
+def _is_covered(verdicts: list[Verdict], annotation: Json, results: list[Json]) -> bool:
+    return any(verdict.covers(annotation, results) for verdict in verdicts)
 
 
 def _with_blanks(annotations: list[Annotation]) -> tuple[Annotation, ...]:
@@ -232,11 +228,6 @@ def _with_blanks(annotations: list[Annotation]) -> tuple[Annotation, ...]:
         blanks = [KeywordSet(q, frozenset(), m) for q, m in asked.items() if q not in answered]
         filled.append(replace(work, keyword_sets=(*work.keyword_sets, *blanks)) if blanks else work)
     return tuple(filled)
-
-
-def _recency(annotation: Json) -> tuple[str, int]:
-    number = annotation.get("id")
-    return str(annotation.get("updated_at") or ""), number if isinstance(number, int) else 0
 
 
 def _agreed_size(results: list[Json]) -> Size | None:

@@ -19,6 +19,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+import trustme
 from PIL import Image
 
 from annograde.core import Box, written_whole
@@ -78,10 +79,13 @@ def png(pixels=None):
 
 
 class LabelStudio:
-    """The owner's view of a server. `files` is the root of the local files that it serves."""
+    """The owner's view of a server. `files` is the root of the local files that it serves.
 
-    def __init__(self, url, files):
-        self.url, self.files = url, files
+    Its webhooks trust the certificates of `authority`.
+    """
+
+    def __init__(self, url, files, authority):
+        self.url, self.files, self.authority = url, files, authority
         self._users = {}
 
     def api(self, method, path, body=None, *, files=None, **query):
@@ -119,6 +123,12 @@ class LabelStudio:
         page.fill("#password", PASSWORD)
         page.press("#password", "Enter")
         page.wait_for_url(lambda url: "/user/login" not in url)
+
+
+def open_task(page, project, task_id, tab=None):
+    """Open a task in the editor, and wait for its image."""
+    page.goto(f"{project.address}?task={task_id}" + (f"&tab={tab}" if tab else ""))
+    page.wait_for_function("() => window.Htx?.annotationStore.selected?.objects[0].imageIsLoaded")
 
 
 def ours(task):
@@ -188,6 +198,22 @@ class Project:
         """The ids of the tasks in our review tab, in its order."""
         return list(self.tasks(view=self.tabs()[REVIEW_TAB]))
 
+    def marks(self, task_id):
+        """The results of our prediction on a task, or None if it has none."""
+        predictions = self.tasks()[task_id]["predictions"]
+        own = [p["result"] for p in predictions if p["model_version"] == "annograde"]
+        assert len(own) < 2
+        return own[0] if own else None
+
+    def edit(self, task_id, *results):
+        """Save other results in a task's first annotation."""
+        first = min(work["id"] for work in self.tasks()[task_id]["annotations"])
+        self.server.api("PATCH", f"/api/annotations/{first}/", {"result": list(results)})
+
+    def columns(self):
+        columns = self.server.api("GET", "/api/dm/columns/", project=self.id)["columns"]
+        return {column["id"] for column in columns}
+
     def webhooks(self):
         return self.server.api("GET", "/api/webhooks/", project=self.id)
 
@@ -201,6 +227,8 @@ _CLIENT = httpx.Client(
 def _started(folder, settings):
     assert _PROGRAM.exists(), "Label Studio is not installed: run scripts/setup-servers"
     (folder / "files").mkdir()
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(folder / "authority.pem")
     port = free_port()
     command = [_PROGRAM, "start", "--no-browser", "--internal-host", "127.0.0.1", "--port", port]
     command += ["--username", OWNER, "--password", PASSWORD, "--user-token", TOKEN]
@@ -210,6 +238,7 @@ def _started(folder, settings):
         "FRONTEND_SENTRY_DSN": "",
         "LATEST_VERSION_CHECK": "false",
         "AWS_EC2_METADATA_DISABLED": "true",
+        "REQUESTS_CA_BUNDLE": str(folder / "authority.pem"),
         "PYTHONDONTWRITEBYTECODE": "",
         "LABEL_STUDIO_BASE_DATA_DIR": str(folder),
         "LOCAL_FILES_SERVING_ENABLED": "true",
@@ -219,7 +248,7 @@ def _started(folder, settings):
     with running([*command, "--enable-legacy-api-token"], log, environment | settings) as process:
         wait_for(lambda: listening(port) or process.poll() is not None, 540, "Label Studio")
         assert process.poll() is None, log.read_text()[-2000:]
-        yield LabelStudio(f"http://127.0.0.1:{port}", folder / "files")
+        yield LabelStudio(f"http://127.0.0.1:{port}", folder / "files", authority)
 
 
 @contextmanager

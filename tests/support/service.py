@@ -37,9 +37,9 @@ class Service:
 
 
 @contextmanager
-def service(folder, *arguments, webhook=False, caught_up=True):
+def service(folder, *arguments, webhook=False, caught_up=True, port=None):
     """Start it in `folder`, and wait until it has caught up or, if not `caught_up`, answers."""
-    port = free_port()
+    port = port or free_port()
     url, log = f"http://127.0.0.1:{port}", folder / f"service-{port}.log"
     command = [ANNOGRADE, "serve", *arguments, "--port", port, *["--public-url", url] * webhook]
     with running(command, log, cwd=folder) as process:

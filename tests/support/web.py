@@ -1,5 +1,6 @@
 """Small web servers on loopback: image hosts, hook receivers, and a proxy that injects faults."""
 
+import ssl
 import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -28,7 +29,8 @@ class Site:
 
 
 @contextmanager
-def site(answer):
+def site(answer, authority=None):
+    """With a `trustme.CA`, it speaks HTTPS under a certificate of that authority."""
     state = Site(answer)
 
     class Handler(BaseHTTPRequestHandler):
@@ -52,7 +54,11 @@ def site(answer):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        state.url = f"http://127.0.0.1:{server.server_port}"
+        state.url = f"{'https' if authority else 'http'}://127.0.0.1:{server.server_port}"
+        if authority:
+            context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+            authority.issue_cert("127.0.0.1").configure_cert(context)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield state
@@ -61,7 +67,7 @@ def site(answer):
 
 
 @contextmanager
-def proxy(target):
+def proxy(target, authority=None):
     """A site that passes requests on to `target`. Its `answer` may wrap its `forward`."""
     with httpx.Client(base_url=target, timeout=120, headers={"Connection": "close"}) as client:
 
@@ -72,7 +78,7 @@ def proxy(target):
             )
             return got.status_code, _end_to_end(got.headers), got.content
 
-        with site(forward) as state:
+        with site(forward, authority) as state:
             state.forward = forward
             yield state
 

@@ -4,15 +4,17 @@ import json
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import httpx
 import pytest
 
 import annograde
 from annograde._service import follower as following
+from annograde._service import learner
 from annograde.connectors.label_studio import SECRET_HEADER, _http, task_id
-from support.label_studio import ASTRAY, GOOD, TOKEN, choices, ours, png, region
-from support.processes import wait_for
+from support.label_studio import ASTRAY, GOOD, REVIEW_TAB, TOKEN, choices, ours, png, region
+from support.processes import free_port, wait_for
 from support.scenes import outline
 from support.service import in_thread, service
 from support.web import proxy, site
@@ -76,12 +78,14 @@ def test_its_own_writes_and_a_restart_cause_no_more_work(label_studio, monkeypat
         with in_thread(address):
             seen = len(relay.requests)
             wait_for(lambda: len(relay.requests) > seen + 10, what="further looks")
-        assert sum(request.method == "PATCH" for request in relay.requests) == 2
+        assert sum(r.method == "PATCH" and "/tasks/" in r.path for r in relay.requests) == 2
         relay.requests.clear()
         with in_thread(address):
             pass
 
-    assert all(r.method == "GET" and r.path.startswith("/api/") for r in relay.requests)
+    assert {request.method for request in relay.requests} == {"GET"}
+    # To learn again it checks its saved images, and downloads none.
+    assert all("if-none-match" in r.headers for r in relay.requests if "/api/" not in r.path)
 
 
 def test_loses_nothing_to_an_outage(label_studio, monkeypatch, caplog):
@@ -112,7 +116,7 @@ def test_a_sweep_tries_a_missing_image_again(label_studio, monkeypatch):
     (task,) = project.add({"data": data, "annotations": [project.work(region(GOOD))]})
 
     with in_thread(project.address):
-        assert list(ours(project.tasks()[task])) == ["ag_worst"]
+        assert project.in_review() == [task]
         project.image("late.png", png())
         until(project, task, lambda fields: "ag_worst" not in fields and flagged(0)(fields))
 
@@ -122,11 +126,12 @@ def test_a_task_that_breaks_the_pipeline_does_not_hold_up_the_others(label_studi
     ids = project.add_drawn(GOOD, GOOD, GOOD)
     run = following.run
 
-    def break_on_first(dataset, settings, **options):
+    def break_on_first(dataset, *settings, **options):
         assert ids[0] not in map(task_id, dataset.images)
-        return run(dataset, settings, **options)
+        return run(dataset, *settings, **options)
 
     monkeypatch.setattr(following, "run", break_on_first)
+    monkeypatch.setattr(learner, "run", break_on_first)
     monkeypatch.setattr(following, "POLL_SECONDS", 0.05)
     with in_thread(project.address):
         assert [bool(ours(task)) for task in project.tasks().values()] == [False, True, True]
@@ -143,24 +148,90 @@ def test_keeps_to_the_tab_in_its_address(label_studio):
         assert [bool(ours(project.tasks()[task])) for task in (outside, inside)] == [False, True]
 
 
-def test_the_hook_is_told_of_low_tasks_and_may_fail(label_studio, caplog):
+def test_the_review_tabs_address_stands_for_the_project(label_studio):
+    project = label_studio.project()
+    project.add_drawn(ASTRAY)
+    annograde.score(project.address, push=True, workers=0)
+
+    with in_thread(f"{project.address}?tab={project.tabs()[REVIEW_TAB]}"):
+        (task,) = project.add_drawn(GOOD)
+        until(project, task, flagged(0))
+
+
+def test_does_not_undo_a_clean(label_studio, caplog):
+    project = label_studio.project()
+    project.add_drawn(ASTRAY, GOOD)
+    before = project.stored()
+
+    with in_thread(project.address) as health:
+        (note,) = annograde.clean(project.address).notes
+        wait_for(lambda: health().status_code == 503)
+        assert "was cleaned" in health().json()["projects"][0]["error"]
+
+    assert "annograde serve" in note
+    assert sum("was cleaned" in line for line in caplog.messages) == 1
+    assert (project.stored(), project.tabs()) == (before, {})
+
+
+def test_goes_on_when_only_its_tab_is_deleted(label_studio):
+    project = label_studio.project()
+    (task,) = project.add_drawn(ASTRAY)
+
+    with in_thread(project.address):
+        label_studio.api("DELETE", f"/api/dm/views/{project.tabs()[REVIEW_TAB]}/")
+        project.edit(task, region(GOOD))
+        until(project, task, flagged(0))
+
+
+def test_an_event_outlives_a_failing_hook_and_a_restart(label_studio, monkeypatch, caplog):
+    monkeypatch.setattr(following, "RETELL_SECONDS", 0.2)
     project = label_studio.project()
     _, low = project.add_drawn(GOOD, ASTRAY)
-    events = []
+    tries, events = [], []
 
-    def hook(event):
-        events.append(event)
+    def failing(event):
+        tries.append(event)
         raise ValueError("no room")
 
-    with in_thread(project.address, hook=hook):
+    with in_thread(project.address, hook=failing) as health:
         task = project.tasks()[low]
+        wait_for(lambda: len(tries) > 1 and health().json()["projects"][0]["untold"] == 1)
+    with in_thread(project.address, hook=events.append):
+        wait_for(lambda: "untold" not in project.tasks()[low]["meta"]["ag_results"])
+    with in_thread(project.address, hook=events.append):
+        pass
 
     (event,) = events
     (entry,) = event["regions"]
+    assert event == tries[0]
     assert (event["task"], event["link"]) == (low, f"{project.address}?task={low}")
     assert (entry["annotation"], entry["annotator"]) == (task["annotations"][0]["id"], "Ann")
     assert task["data"]["ag_quality_min"] == round(event["quality_min"], 3)
     assert any("the hook failed" in line and "no room" in line for line in caplog.messages)
+
+
+def test_the_hook_is_told_of_an_object_that_has_no_region(label_studio):
+    project = label_studio.project()
+    drawn = [project.work(region(GOOD), by=name) for name in ("Ann", "Bob")]
+    project.add(
+        {"data": {"image": project.image()}, "annotations": [*drawn, project.work(by="Cy")]}
+    )
+
+    with (
+        site(lambda request: (204, {}, b"")) as target,
+        in_thread(project.address, hook=target.url),
+    ):
+        (request,) = target.requests
+
+    event = json.loads(request.body)
+    (finding,) = event["findings"]
+    left, top, right, bottom = GOOD.bounds
+    assert (event["regions"], finding["kind"], finding["suggested_label"]) == (
+        [],
+        "missing",
+        "disc",
+    )
+    assert finding["box"] == pytest.approx([left, top, right - left, bottom - top])
 
 
 def test_the_hook_may_be_a_url_with_a_threshold(label_studio):
@@ -258,3 +329,31 @@ def test_refuses(label_studio, addresses, options, message):
     places = {"url": label_studio.url, "address": label_studio.project().address}
     with pytest.raises(annograde.InputError, match=message):
         annograde.serve([address.format(**places) for address in addresses], **options)
+
+
+def test_works_with_both_ends_behind_https_proxies(label_studio, tmp_path, monkeypatch):
+    project, port, authority = label_studio.project(), free_port(), label_studio.authority
+    with (
+        proxy(label_studio.url, authority) as studio,
+        proxy(f"http://127.0.0.1:{port}", authority) as front,
+    ):
+        address = f"{studio.url}/projects/{project.id}"
+        with pytest.raises(annograde.ServerError, match="certificate"):
+            annograde.serve(address)
+        authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+        statuses = []
+
+        def under_a_folder(request):
+            answer = front.forward(replace(request, path=request.path.removeprefix("/grade")))
+            statuses.append(answer[0])
+            return answer
+
+        front.answer = under_a_folder
+        with service(tmp_path, address, "--public-url", f"{front.url}/grade/", port=port):
+            (task,) = project.add_drawn(ASTRAY)
+            until(project, task, flagged(1))
+
+    assert [request.path for request in front.requests] == [f"/grade/webhook/{project.id}"]
+    assert statuses == [202]
+    assert project.marks(task)

@@ -2,7 +2,10 @@
 
 import base64
 import io
+import sys
+from urllib.parse import quote
 
+import httpx
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
@@ -11,10 +14,16 @@ import annograde
 from annograde.connectors.label_studio import LabelStudioProject
 from annograde.core import ItemError, ReadOptions
 from support.label_studio import GOOD, TOKEN, png, region
+from support.processes import free_port, listening, running, wait_for
 from support.scenes import scene
 from support.web import proxy, site
 
 PICTURE = png()
+DUMMY_CREDENTIALS = {
+    "AWS_ACCESS_KEY_ID": "test",
+    "AWS_SECRET_ACCESS_KEY": "test",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
 
 
 def records(project, server_url=None):
@@ -27,12 +36,15 @@ def add(project, *addresses):
     return project.add(*({"data": {"image": a}, "annotations": work} for a in addresses))
 
 
-def bucket(request):
-    """As much of S3 as Label Studio asks for: a listing with one key, and the object."""
-    if ".png" in request.path:
-        return 200, {"Content-Type": "image/png", "Content-Length": len(PICTURE)}, PICTURE
-    listing = "<ListBucketResult><KeyCount>1</KeyCount></ListBucketResult>"
-    return 200, {}, b"" if request.method == "HEAD" else listing.encode()
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    """An S3-compatible server with the bucket `photos`, behind a proxy that notes its requests."""
+    port, log = free_port(), tmp_path_factory.mktemp("s3") / "log"
+    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port]
+    with running(command, log, DUMMY_CREDENTIALS), proxy(f"http://127.0.0.1:{port}") as relay:
+        wait_for(lambda: listening(port), what="the S3 server")
+        httpx.put(f"{relay.url}/photos", timeout=120).raise_for_status()
+        yield relay
 
 
 def test_an_upload_is_downloaded_once(label_studio):
@@ -61,21 +73,41 @@ def test_a_local_file_that_changes_is_downloaded_again(label_studio):
 
 
 @pytest.mark.parametrize("presign", [True, False], ids=["signed link", "through the server"])
-def test_a_storage_image_is_scored_and_its_address_is_kept(label_studio, presign):
-    project = label_studio.project()
-    with site(bucket) as s3:
-        keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test", "presign": presign}
-        place = {"bucket": "photos", "s3_endpoint": s3.url, "region_name": "us-east-1"}
-        label_studio.api("POST", "/api/storages/s3/", {"project": project.id, **keys, **place})
-        (task,) = add(project, "s3://photos/set/a.png")
-        assert "/resolve/" in project.tasks(resolve_uri=True)[task]["data"]["image"]
+def test_images_in_a_bucket_are_scored_and_keep_their_addresses(
+    label_studio, s3, presign, tmp_path
+):
+    def put(key, content):
+        headers = {"Content-Type": "image/png"}
+        httpx.put(
+            f"{s3.url}/photos/{quote(key)}", content=content, headers=headers
+        ).raise_for_status()
 
-        result = annograde.score(project.address, push=True, workers=0)
+    project, keys = label_studio.project(), [f"{presign}/a.png", f"{presign}/é +1.png"]
+    for seed, key in enumerate(keys):
+        put(key, png(scene(seed=seed)))
+    place = {"bucket": "photos", "prefix": str(presign), "s3_endpoint": s3.url, "presign": presign}
+    login = {
+        "aws_access_key_id": "test",
+        "aws_secret_access_key": "test",
+        "region_name": "us-east-1",
+    }
+    body = {"project": project.id, "use_blob_urls": True, "recursive_scan": True, **place, **login}
+    storage = label_studio.api("POST", "/api/storages/s3/", body)["id"]
+    label_studio.api("POST", f"/api/storages/s3/{storage}/sync")
+    for task in project.tasks():
+        project.submit(task, project.work(region(GOOD)))
+    assert all("/resolve/" in t["data"]["image"] for t in project.tasks(resolve_uri=True).values())
 
-    stored = project.tasks()[task]["data"]
-    assert (result.problems, stored["image"]) == ((), "s3://photos/set/a.png")
-    assert stored["ag_quality_min"] > 0.5
+    result = annograde.score(project.address, push=True, workers=0)
+
+    stored = [task["data"] for task in project.tasks().values()]
+    assert result.problems == ()
+    assert [data["image"] for data in stored] == [f"s3://photos/{key}" for key in keys]
+    assert all(data["ag_quality_min"] > 0.5 for data in stored)
     assert TOKEN not in repr(s3.requests)
+    put(keys[0], replaced := png(scene(seed=7)))
+    annograde.export(project.address, format="coco", out=tmp_path / "set", workers=0)
+    assert next((tmp_path / "set").rglob("a.png")).read_bytes() == replaced
 
 
 def test_other_hosts_get_neither_token_nor_cookies(label_studio):

@@ -19,7 +19,11 @@ def push(project, **options):
 
 
 def patches(site):
-    return [request for request in site.requests if request.method == "PATCH"]
+    return [
+        request
+        for request in site.requests
+        if request.method == "PATCH" and "/tasks/" in request.path
+    ]
 
 
 @pytest.fixture
@@ -45,11 +49,12 @@ def test_stores_the_documented_format(label_studio):
         "ag_quality_min": round(bad.quality, 3),
         "ag_quality_mean": round((good.quality + bad.quality) / 2, 3),
         "ag_flagged": 1,
+        "ag_priority": pytest.approx(bad.confidence, abs=0.02),
         "ag_worst": f"{bad.reason}: disc at right (b) by Ann",
     }
     details = task["meta"]["ag_results"]
     assert details.keys() == {"version", "fingerprint", "settings", "regions"}
-    assert details["version"] == 1
+    assert details["version"] == 2
     assert details["regions"][1] == {
         "annotation": task["annotations"][0]["id"],
         "region": "b",
@@ -70,14 +75,15 @@ def test_changes_nothing_else_and_clean_restores_the_project(label_studio):
     draft = {"result": [region(GOOD)]}
     label_studio.api("POST", f"/api/tasks/{task}/annotations/{annotation}/drafts", draft)
     before = project.stored()
-    columns = label_studio.api("GET", "/api/dm/columns/", project=project.id)["columns"]
+    columns = project.columns()
 
     assert push(project).written == 1
 
     pushed = project.stored()
     assert pushed[task]["data"] == data | ours(pushed[task]) | theirs
     assert pushed[task]["data"]["ag_flagged"] == 1
-    assert pushed[task] | {"data": data, "meta": {"batch": 3}} == before[task]
+    bare = {"data": data, "meta": {"batch": 3}, "predictions": [], "total_predictions": 0}
+    assert pushed[task] | bare == before[task]
     assert list(project.tabs()) == ["Default", REVIEW_TAB]
 
     report = annograde.clean(f"{project.address}?tab={project.tabs()[REVIEW_TAB]}")
@@ -85,15 +91,17 @@ def test_changes_nothing_else_and_clean_restores_the_project(label_studio):
     assert (report.written, report.unchanged) == (1, 1)
     assert project.stored() == before
     assert project.tabs() == {}
-    restored = label_studio.api("GET", "/api/dm/columns/", project=project.id)["columns"]
-    assert {column["id"] for column in restored} == {column["id"] for column in columns}
+    assert project.columns() == columns
 
 
 def test_writes_worst_first_and_a_second_push_writes_nothing(label_studio, relay):
     project = label_studio.project()
     good, *bad = project.add_drawn(GOOD, ASTRAY, outline(shift=135, grow=1.3))
-    first = annograde.score(project.address, workers=0).regions
-    worst_first = [task for _, task in sorted(zip(first.quality[1:], bad, strict=True))]
+    scored = annograde.score(project.address, workers=0)
+    first, doubts = scored.regions, [-image.regions[0].confidence for image in scored.images]
+    worst_first = [
+        task for *_, task in sorted(zip(doubts[1:], first.quality[1:], bad, strict=True))
+    ]
 
     assert push_through(relay, project).written == 3
 
@@ -194,10 +202,8 @@ def test_respects_what_happened_between_pull_and_push(label_studio):
     assert tasks[renamed]["data"]["n"] == 1
     assert [bool(ours(tasks[i])) for i in (renamed, edited, joined)] == [True, False, True]
     assert "2 tasks changed meanwhile" in report.notes[-1]
-    assert source.outdated([renamed, edited, joined], to_push([], settings).region_fields) == [
-        edited,
-        joined,
-    ]
+    standing = source.standing([renamed, edited, joined], to_push([], settings).region_fields)
+    assert [task for task, its in standing.items() if not its.current] == [edited, joined]
 
 
 def test_repairs_the_counters_of_an_annotation_that_raced_our_write(label_studio, relay):
