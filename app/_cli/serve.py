@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 import annograde
 
-from .shared import Reading
+from .shared import Model, Reading
 
 
 def command(
@@ -34,6 +34,10 @@ def command(
         float | None,
         Option(metavar="Q", help="The quality under which to tell it. Default: when flagged."),
     ] = None,
+    audit: Annotated[
+        bool, Option("--audit", help="Also run the checks of audit, which learn.")
+    ] = False,
+    model: Model = None,
     scorers: Annotated[str | None, Option(metavar="A,B", help="Run only these scorers.")] = None,
     workers: Annotated[int, Option(metavar="N", min=0, help="Scoring processes.")] = 1,
 ) -> None:
@@ -53,6 +57,8 @@ def command(
         public_url=public_url,
         hook=hook,
         hook_below=hook_below,
+        audit=audit,
+        model=model,
         scorers=scorers,
         workers=workers,
         **reading,

@@ -79,6 +79,7 @@ def _finding(finding: Finding) -> Event:
         "kind": finding.kind,
         "confidence": float(finding.confidence),
         "detail": finding.detail,
+        "label": finding.label,
         "suggested_label": finding.suggested_label,
         "box": box and list(map(float, (box.left, box.top, box.width, box.height))),
     }

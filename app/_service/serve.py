@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from annograde._engine.job import Job, run_job
@@ -33,6 +34,8 @@ def serve(
     public_url: str | None = None,
     hook: Hook | None = None,
     hook_below: float | None = None,
+    audit: bool = False,
+    model: str | Path | None = None,
     scorers: ScorerChoice = None,
     workers: int = 1,
     stop: threading.Event | None = None,
@@ -48,6 +51,8 @@ def serve(
             server refuses it, the projects are polled.
         hook: Told of each image that scores low: a function, `"module:function"` or a URL.
         hook_below: The quality under which the hook is told; by default, when a region is flagged.
+        audit: Also run the checks of `audit`, and learn again as the projects grow.
+        model: As for `audit`.
         scorers: As for `score`.
         workers: How many processes score.
         stop: Ends the service when set.
@@ -65,11 +70,18 @@ def serve(
         raise InputError(f"the public URL must start with http:// or https://, unlike {public_url}")
     if hook_below is not None and hook is None:
         raise InputError("a threshold for the hook was given, but no hook")
+    if model is not None and not audit:
+        raise InputError("--model names the encoder of an audit; add --audit")
     settings = ScoreSettings.of(scorers, workers)
     low = None if hook is None else Filter.of(hook, hook_below)
     options = ReadOptions.of(**reading)
     addresses = [projects] if isinstance(projects, str) else projects
     _check(addresses, options)
+    if audit:
+        from annograde._audit.settings import with_audit
+
+        log.info("getting the encoder ready")
+        settings = with_audit(settings, model)
     openers = [partial(LabelStudioProject, a, options, following=True) for a in addresses]
     following = [Follower(opened, settings, low) for opened in openers]
     followers = {follower.project.address.project: follower for follower in following}

@@ -66,7 +66,9 @@ def _of_image(image: ImageResult, *, named: bool) -> Iterator[Flag]:
         yield Flag(image, 1.0 if result.unusable else result.confidence, one_line(words), result)
     for finding in (finding for finding in image.findings if finding.flagged):
         words = finding.kind.replace("_", " ")
-        if finding.suggestion:
+        if finding.kind == "wrong_class":
+            words = f"{finding.label or 'keywords'} by {finding.annotator}"
+        elif finding.suggestion:
             words += f" {finding.suggested_label or 'object'}"
             words += _place(finding.suggestion.bounds, size)
         words += f"{where}: {finding.detail}"

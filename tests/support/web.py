@@ -48,7 +48,7 @@ def site(answer, authority=None):
                     self.end_headers()
                     self.wfile.write(body)
 
-        do_GET = do_HEAD = do_POST = do_PATCH = do_DELETE = respond  # noqa: N815
+        do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = respond  # noqa: N815
 
         def log_message(self, *args):
             pass

@@ -322,6 +322,8 @@ def test_submissions_that_race_it_across_a_kill_end_right(label_studio, tmp_path
         (["{address}"], {"public_url": "example.org"}, "must start with http"),
         (["{address}"], {"hook": "nowhere:nothing"}, "no URL or module:function"),
         (["{address}"], {"hook_below": 0.5}, "but no hook"),
+        (["{address}"], {"model": "."}, "add --audit"),
+        (["{address}"], {"audit": True, "model": "nowhere"}, "has no encoder"),
         (["{address}"], {"images": "."}, "not from --images"),
     ],
 )

@@ -96,12 +96,8 @@ def test_changes_nothing_else_and_clean_restores_the_project(label_studio):
 
 def test_writes_worst_first_and_a_second_push_writes_nothing(label_studio, relay):
     project = label_studio.project()
-    good, *bad = project.add_drawn(GOOD, ASTRAY, outline(shift=135, grow=1.3))
-    scored = annograde.score(project.address, workers=0)
-    first, doubts = scored.regions, [-image.regions[0].confidence for image in scored.images]
-    worst_first = [
-        task for *_, task in sorted(zip(doubts[1:], first.quality[1:], bad, strict=True))
-    ]
+    good, loose, astray = project.add_drawn(GOOD, outline(grow=1.6), ASTRAY)
+    first, worst_first = annograde.score(project.address, workers=0).regions, [astray, loose]
 
     assert push_through(relay, project).written == 3
 
