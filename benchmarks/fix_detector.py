@@ -36,7 +36,7 @@ VERSIONS = ("truth", "spoiled", "fixed", "filtered")
 
 _SIDE, _CELLS = 448, 28
 _COMPONENTS, _WIDTH = 128, 48
-_STEPS, _BATCH = 400, 8
+_STEPS, _BATCH = 800, 4
 _MOST_DETECTIONS = 100
 
 
@@ -122,9 +122,9 @@ def trained(features: Tensor, usable: list[int], heat: Tensor, boxes: Tensor) ->
     last = nn.Conv2d(_WIDTH, 4 + heat.shape[1], 1)
     nn.init.constant_(last.bias[4:], -4.0)
     head = nn.Sequential(
-        *(nn.Conv2d(_COMPONENTS, _WIDTH, 1), nn.ReLU()),
-        *(nn.Conv2d(_WIDTH, _WIDTH, 3, padding=1), nn.ReLU()),
-        *(nn.Conv2d(_WIDTH, _WIDTH, 3, padding=1), nn.ReLU(), last),
+        *(nn.Conv2d(_COMPONENTS, _WIDTH, 1), nn.BatchNorm2d(_WIDTH), nn.ReLU()),
+        *(nn.Conv2d(_WIDTH, _WIDTH, 3, padding=1), nn.BatchNorm2d(_WIDTH), nn.ReLU()),
+        *(nn.Conv2d(_WIDTH, _WIDTH, 3, padding=1), nn.BatchNorm2d(_WIDTH), nn.ReLU(), last),
     ).to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(head.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=_STEPS)
@@ -134,7 +134,7 @@ def trained(features: Tensor, usable: list[int], heat: Tensor, boxes: Tensor) ->
         nn.utils.clip_grad_norm_(head.parameters(), 5.0)
         optimiser.step()
         schedule.step()
-    return head
+    return head.eval()
 
 
 def _detections(output: Tensor, image: Body, categories: list[Body]) -> Iterator[Body]:
