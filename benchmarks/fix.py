@@ -48,7 +48,9 @@ def changed_as_published(folder: Path) -> float:
 
 def rows(data: Path, plant: dict[str, Any], runs: Path, seeds: int) -> Iterator[dict[str, Any]]:
     for folder in sorted(path.parent for path in data.glob("audit/*/truth.json")):
-        counts = [planted(folder, plant, runs / f"{folder.name}-{s}", s) for s in range(1, seeds + 1)]
+        counts = [
+            planted(folder, plant, runs / f"{folder.name}-{s}", s) for s in range(1, seeds + 1)
+        ]
         gone = [100 * (1 - after / before) for before, after in counts]
         yield {
             "set": folder.name,

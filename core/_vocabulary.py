@@ -43,7 +43,8 @@ class KindOfFinding:
 
     An `exact` kind is read off the geometry, so it is a region's reason before any estimate. A
     `redrawn` one is settled once somebody draws the object better. A finding of this kind stands
-    in for those of the kinds that it `explains`, on the regions that it covers.
+    in for those of the kinds that it `explains`, on the regions that it covers. A `removed` one
+    needs no suggestion: to fix it is to leave out its region, or its image.
     """
 
     about: Literal["dataset", "image", "object"]
@@ -51,6 +52,7 @@ class KindOfFinding:
     advice: str
     exact: bool = False
     redrawn: bool = False
+    removed: bool = False
     explains: tuple[Kind, ...] = ()
 
 
@@ -72,17 +74,21 @@ KINDS: dict[Kind, KindOfFinding] = {
         "A whole class scores low",
         "look at the examples: is that how you want it drawn?",
     ),
-    "leak": KindOfFinding("image", "Same image in two splits", "keep each image in one split"),
-    "duplicate_image": KindOfFinding("image", "Copy of another image", "keep one copy"),
+    "leak": KindOfFinding(
+        "image", "Same image in two splits", "keep each image in one split", removed=True
+    ),
+    "duplicate_image": KindOfFinding(
+        "image", "Copy of another image", "keep one copy", removed=True
+    ),
     "malformed": KindOfFinding(
         "object", "Faulty shape", "redraw or remove it", exact=True, redrawn=True
     ),
     "duplicate": KindOfFinding(
-        "object", "Object drawn twice", "remove the copy", exact=True, redrawn=True
+        "object", "Object drawn twice", "remove the copy", exact=True, redrawn=True, removed=True
     ),
     "missing": KindOfFinding("object", "Object not drawn", "draw the object"),
     "wrong_class": KindOfFinding("object", "Wrong class", "change the class"),
-    "no_object": KindOfFinding("object", "Region on no object", "remove the region"),
+    "no_object": KindOfFinding("object", "Region on no object", "remove the region", removed=True),
     "misplaced": KindOfFinding("object", "Region fits badly", "redraw the region", redrawn=True),
 }
 """In the order in which summaries give them: the dataset's first."""

@@ -23,7 +23,6 @@ from annograde.core import (
 from .edits import Edit, is_drawn
 from .task import REJECTS, Task
 
-_REMOVED_BY_FIX = ("no_object", "duplicate")
 # A spreadsheet may save a number as it shows it, without its decimals.
 _UNEDITED_PIXELS = 0.51
 
@@ -86,13 +85,12 @@ class Reviewer:
                 self._refuse(decision, f"{image.record.name}{region}", str(error))
 
     def _of_region(self, decision: Decision, result: RegionResult, image: ImageResult) -> Edit:
-        suggests = decision.suggested_label or decision.suggestion
-        if decision.ruling == DROP or (decision.kind in _REMOVED_BY_FIX and not suggests):
+        if _removes(decision):
             repeats = any(finding.kind == "duplicate" for finding in result.findings)
             if decision.kind == "duplicate" and not (repeats or image.failure):
                 raise ItemError("the region is no longer a duplicate")
             return _edit(decision, DROP)
-        if not suggests:
+        if not (decision.suggested_label or decision.suggestion):
             raise ItemError("there is no suggestion to take; give a suggested_label or a box")
         shape = self._shape(decision, result.findings, image, result.region)
         return _edit(decision, FIX, suggestion=shape)
@@ -104,7 +102,7 @@ class Reviewer:
         standing = (r.region for r in image.regions if alone and not _is_doubted(r.region))
         if box and is_drawn(box, label, standing):
             raise ItemError("the object has been drawn since")
-        if decision.ruling == DROP or (decision.kind and KINDS[decision.kind].about == "image"):
+        if _removes(decision):
             yield _edit(decision, DROP)
         elif decision.kind == "wrong_class" and (label or decision.label):
             if self.task.keywords:
@@ -143,6 +141,13 @@ class Reviewer:
 
 def _has_decisions(image: ImageResult) -> bool:
     return bool(image.record.decisions) or any(r.region.decisions for r in image.regions)
+
+
+def _removes(decision: Decision) -> bool:
+    if decision.ruling == DROP:
+        return True
+    suggests = decision.suggested_label or decision.suggestion
+    return bool(decision.kind and KINDS[decision.kind].removed and not suggests)
 
 
 def _is_doubted(region: Region) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from annograde.core import DROP, FIX, Finding, ImageResult, Kind, Region, RegionResult
+from annograde.core import DROP, FIX, KINDS, Finding, ImageResult, Kind, Region, RegionResult
 
 from .edits import Edit
 from .task import Task
@@ -16,8 +16,6 @@ SURE_FROM: dict[Kind, float] = {
     "missing": 0.8,
 }
 """The confidence from which a finding of each kind is acted on."""
-
-_REMOVED = ("duplicate", "no_object")
 
 
 @dataclass(slots=True)
@@ -49,7 +47,7 @@ class Fixer:
             on_keyword = region is None and kind == "wrong_class"
             if on_keyword != self.task.keywords:
                 continue
-            if kind in _REMOVED:
+            if KINDS[kind].removed:
                 yield Edit(DROP, kind, confidence=finding.confidence)
             elif shape and self.task.lacks_outline(shape, edit, region):
                 self.without_outline += 1
