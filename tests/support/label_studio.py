@@ -19,7 +19,6 @@ from pathlib import Path
 
 import httpx
 import pytest
-import trustme
 from PIL import Image
 
 from annograde.core import Box, written_whole
@@ -225,6 +224,8 @@ _CLIENT = httpx.Client(
 
 @contextmanager
 def _started(folder, settings):
+    import trustme  # Every test run loads this module, and few start a server.
+
     assert _PROGRAM.exists(), "Label Studio is not installed: run scripts/setup-servers"
     (folder / "files").mkdir()
     authority = trustme.CA()

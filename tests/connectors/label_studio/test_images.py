@@ -3,9 +3,8 @@
 import base64
 import io
 import sys
-from urllib.parse import quote
 
-import httpx
+import boto3
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
@@ -19,11 +18,7 @@ from support.scenes import scene
 from support.web import proxy, site
 
 PICTURE = png()
-DUMMY_CREDENTIALS = {
-    "AWS_ACCESS_KEY_ID": "test",
-    "AWS_SECRET_ACCESS_KEY": "test",
-    "AWS_EC2_METADATA_DISABLED": "true",
-}
+LOGIN = {"aws_access_key_id": "test", "aws_secret_access_key": "test", "region_name": "us-east-1"}
 
 
 def records(project, server_url=None):
@@ -38,13 +33,18 @@ def add(project, *addresses):
 
 @pytest.fixture(scope="module")
 def s3(tmp_path_factory):
-    """An S3-compatible server with the bucket `photos`, behind a proxy that notes its requests."""
+    """An S3-compatible server, behind a proxy that notes its requests. Its `bucket` is private."""
     port, log = free_port(), tmp_path_factory.mktemp("s3") / "log"
     command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port]
-    with running(command, log, DUMMY_CREDENTIALS), proxy(f"http://127.0.0.1:{port}") as relay:
-        wait_for(lambda: listening(port), what="the S3 server")
-        httpx.put(f"{relay.url}/photos", timeout=120).raise_for_status()
-        yield relay
+    url = f"http://127.0.0.1:{port}"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        with running(command, log), proxy(url) as relay:
+            wait_for(lambda: listening(port), what="the S3 server")
+            relay.bucket = boto3.resource("s3", endpoint_url=url, **LOGIN).create_bucket(
+                Bucket="photos"
+            )
+            yield relay
 
 
 def test_an_upload_is_downloaded_once(label_studio):
@@ -77,21 +77,13 @@ def test_images_in_a_bucket_are_scored_and_keep_their_addresses(
     label_studio, s3, presign, tmp_path
 ):
     def put(key, content):
-        headers = {"Content-Type": "image/png"}
-        httpx.put(
-            f"{s3.url}/photos/{quote(key)}", content=content, headers=headers
-        ).raise_for_status()
+        s3.bucket.put_object(Key=key, Body=content, ContentType="image/png")
 
     project, keys = label_studio.project(), [f"{presign}/a.png", f"{presign}/é +1.png"]
     for seed, key in enumerate(keys):
         put(key, png(scene(seed=seed)))
     place = {"bucket": "photos", "prefix": str(presign), "s3_endpoint": s3.url, "presign": presign}
-    login = {
-        "aws_access_key_id": "test",
-        "aws_secret_access_key": "test",
-        "region_name": "us-east-1",
-    }
-    body = {"project": project.id, "use_blob_urls": True, "recursive_scan": True, **place, **login}
+    body = {"project": project.id, "use_blob_urls": True, "recursive_scan": True, **place, **LOGIN}
     storage = label_studio.api("POST", "/api/storages/s3/", body)["id"]
     label_studio.api("POST", f"/api/storages/s3/{storage}/sync")
     for task in project.tasks():
