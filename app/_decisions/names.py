@@ -4,11 +4,11 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 
-from annograde.connectors import folded
-from annograde.connectors.tables import plain
+from annograde.connectors.tables import caseless, plain
 
 _NUMBER = re.compile(r"[+-]?\d{1,60}([.,]\d{1,60})?(e[+-]?\d{1,2})?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.' \u00a0\u202f]\d{3})+([.,]0{1,2})?")
@@ -20,8 +20,9 @@ _FORMULA_ERROR = re.compile(r"#\w+[?!]|err:\d+")
 
 
 def is_lost(cell: str) -> bool:
-    """Whether a spreadsheet may have put a date, or a formula's error, in place of the text."""
-    return bool(_DATE.fullmatch(cell.lower()) or _FORMULA_ERROR.fullmatch(cell.lower()))
+    """Whether a spreadsheet may have put a date, an error or question marks in place of text."""
+    text = cell.lower()
+    return "?" in text or bool(_DATE.fullmatch(text) or _FORMULA_ERROR.fullmatch(text))
 
 
 class Names:
@@ -40,14 +41,14 @@ class Names:
         for text in (cell, plain(cell)):
             if text in self._names:
                 return [text]
-        loose = _loose(cell)
+        loose = caseless(_as_written(cell))
         return self._by_loose.get(loose) or self._as_numbers(loose) or self._lost(loose)
 
     @cached_property
     def _by_loose(self) -> dict[str, list[str]]:
         found = defaultdict(list)
         for name in self._names:
-            found[_loose(name)].append(name)
+            found[caseless(name)].append(name)
         return found
 
     @cached_property
@@ -73,8 +74,11 @@ class Names:
         return [name for name in dates if _TAKEN_FOR_DATE.fullmatch(name.lower())]
 
 
-def _loose(text: str) -> str:
-    return " ".join(folded(plain(text)).split())
+def _as_written(cell: str) -> str:
+    """Excel opens our UTF-8 as Windows-1252, and may then save what it shows."""
+    with suppress(UnicodeError):
+        return b"".join(c.encode("cp1252", "ignore") or c.encode("latin-1") for c in cell).decode()
+    return cell
 
 
 def _number(text: str) -> Decimal | None:

@@ -143,14 +143,20 @@ def _classes(dataset: Dataset, samples: Sequence[Sample], first: int | None) -> 
     # Only COCO, which keeps its own ids, gives a crowd a class.
     drawn = {region.label for region in regions if first is None or not region.crowd}
     labels = {NAMELESS_CLASS} if drawn == {None} else {label for label in drawn if label}
-    undeclared = sorted(labels - dataset.classes.keys())
-    written = {r.label for sample in samples for r in sample.regions if r.label and not r.crowd}
-    undeclared += sorted(written - labels - dataset.classes.keys())
+    undeclared = sorted(labels - dataset.classes.keys()) + _brought_in(dataset, samples)
     free = count(max(dataset.classes.values(), default=0) + 1)
     classes = {**dataset.classes, **dict(zip(undeclared, free, strict=False))}
     if first is None:
         return classes
     return {label: n for n, label in enumerate(sorted(classes, key=classes.__getitem__), first)}
+
+
+def _brought_in(dataset: Dataset, samples: Sequence[Sample]) -> list[str]:
+    edited = {r.label for sample in samples for r in sample.regions if r.label and r.decisions}
+    drawn = (
+        r.label for record in dataset.images for _, r in record.regions() if edited and not r.crowd
+    )
+    return sorted(edited.difference(dataset.classes, drawn))
 
 
 def _notes(
@@ -169,6 +175,8 @@ def _notes(
             f"the source's val and test, {counted(whole, 'image')}, were not filtered, so that "
             "results on them stay comparable; --filter-held-out filters them too"
         )
+    if new := _brought_in(dataset, samples):
+        yield f"the decisions bring in classes that the source lacks: {', '.join(new)}"
     if spared := sum(v.spared and not v.left_out for v in verdicts):
         yield (
             f"a reviewer's regions keep {counted(spared, 'image')} that the filters reject; any "

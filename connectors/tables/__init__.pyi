@@ -1,4 +1,5 @@
 from ._cells import MISSING as MISSING
+from ._cells import caseless as caseless
 from ._cells import plain as plain
 from ._columns import NotAnnotationsError as NotAnnotationsError
 from ._headers import PROSE as PROSE

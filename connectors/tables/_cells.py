@@ -34,11 +34,12 @@ def in_one_spelling(cells: Sequence[str]) -> Sequence[str]:
     """The cells, with names that differ only as typing does in their commonest spelling."""
     commonest: dict[str, str] = {}
     counts = Counter(cells).most_common()
-    spelling = {cell: commonest.setdefault(_caseless(cell), plain(cell)) for cell, _ in counts}
+    spelling = {cell: commonest.setdefault(caseless(cell), plain(cell)) for cell, _ in counts}
     return _respelled(cells, spelling)
 
 
-def _caseless(name: str) -> str:
+def caseless(name: str) -> str:
+    """What two names share if they differ only as typing does."""
     return " ".join(unicodedata.normalize("NFKC", plain(name)).casefold().split()).rstrip(".")
 
 

@@ -48,7 +48,7 @@ def test_drop_leaves_out_a_region_or_else_its_image(export, out):
 
 
 def test_fix_takes_the_suggestion_as_edited_and_the_manifest_has_before_and_after(export, out):
-    export(
+    result = export(
         on(1, "fix", kind="wrong_class", suggested_label="RING"),
         on(1, "fix", kind="misplaced", **ELSEWHERE),
         on(2, "fix", kind="no_object"),
@@ -58,6 +58,7 @@ def test_fix_takes_the_suggestion_as_edited_and_the_manifest_has_before_and_afte
     assert written_boxes(out) == {1: ("ring", [50, 60, 20, 25]), 3: ("square", [5, 99, 9, 9])}
     manifest = json.loads((out / "manifest.json").read_text())
     assert manifest["classes"] == {"disc": 1, "ring": 2, "square": 3}
+    assert result.notes == ("the decisions bring in classes that the source lacks: square",)
     removed, relabelled, moved, added = manifest["corrections"]
     assert moved == {
         **{"image": "a.png", "action": "moved", "by": "decision", "kind": "misplaced"},

@@ -122,6 +122,7 @@ def test_score_names_a_decision_whose_region_has_changed(source, tmp_path):
         ("-aB3x", "#NAME?"),
         ("3-1", "01-Mar"),
         ("true", "TRUE"),
+        ("bête 犬な", "bÃªte çŠ¬ã\x81ª"),
     ],
 )
 def test_a_mangled_name_is_known_again(name, cell):
