@@ -22,7 +22,7 @@ _THREE_CELLS_AWAY = [17, 19, 20, 22]
 _SHARE_OF_BACKGROUND = 0.1
 _SHARE_BESIDE_OBJECTS = 0.3
 _CELLS_PER_OBJECT = 10
-_MOST_OBJECTS = 40
+_MOST_OBJECTS = 6000
 _LEAST_HEAT = 0.08
 _MOST_CELLS = 400
 _MOST_PROPOSALS = 40
@@ -43,7 +43,9 @@ class Heat:
 
 
 def learn_centres(scenes: Sequence[Scene], each: Each) -> list[Network]:
-    return for_each_fold(scenes, _examples, partial(trained, slope=_slope, recipe=_RECIPE), each)
+    share = min(1, _MOST_OBJECTS / sum(len(scene.labels) for scene in scenes))
+    examples = partial(_examples, share=share)
+    return for_each_fold(scenes, examples, partial(trained, slope=_slope, recipe=_RECIPE), each)
 
 
 def heat_of(scene: Scene, network: Network) -> Heat:
@@ -86,7 +88,7 @@ def _features(grid: Array, cells: Array) -> Array:
     return np.hstack(parts, dtype=np.float32)
 
 
-def _examples(scene: Scene) -> tuple[Array, Array]:
+def _examples(scene: Scene, share: float) -> tuple[Array, Array]:
     """About as many cells of each object, whatever its size, and a share of all the others."""
     centres = scene.centres
     squares = np.hstack([centres - 0.5, centres + 0.5])
@@ -96,8 +98,7 @@ def _examples(scene: Scene) -> tuple[Array, Array]:
     beside = cv2.dilate(cores, np.ones((3, 3), np.uint8)).ravel() * _SHARE_BESIDE_OBJECTS
     chances = np.maximum(_SHARE_OF_BACKGROUND + shares * _CELLS_PER_OBJECT, beside).clip(max=1)
     chances *= (covered(squares, scene.crowds) < 0.5) | (shares > 0)
-    chances *= min(1, _MOST_OBJECTS / max(len(scene.labels), 1)) ** 0.5
-    cells = np.flatnonzero(np.random.default_rng(scene.group).random(len(chances)) < chances)
+    cells = np.flatnonzero(np.random.default_rng(scene.group).random(len(chances)) < chances * share)
     return _features(scene.grid, cells), targets[cells]
 
 

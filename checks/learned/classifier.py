@@ -55,7 +55,8 @@ class Classifier:
         kernel[np.diag_indices_from(kernel)] += ridges
         factor, _ = lapack.spotrf(kernel.T, overwrite_a=True)
         inverse, _ = lapack.spotri(factor, overwrite_c=True)
-        inverse += np.triu(inverse, 1).T
+        for at in range(len(inverse)):  # LAPACK fills one half, and a copy would double the memory.
+            inverse[at, :at] = inverse[:at, at]
         return cls(features, classes, groups, inverse.T, inverse @ classes)
 
     def __call__(self, queries: Array, group: int) -> Opinion:

@@ -122,10 +122,12 @@ class LearnedKeywords:
     def __call__(self, evidence: Evidence) -> Iterator[Finding | str]:
         questions, numbers = evidence.learned(self._learn), evidence.learned(groups)
         answers = _answers(evidence)
-        for name in answers.keys() - questions.keys():
+        for name in sorted(answers.keys() - questions.keys()):
+            found = f"{counted(len(answers[name]), 'image')} could be read"
             yield (
-                f"the keywords of {counted(len(answers[name]), 'image')} were not audited: "
-                f"learning '{name}' needs {FEWEST_OBJECTS} different images, and two keywords"
+                f"the keywords of '{name}' were not audited: learning needs two keywords and "
+                f"{FEWEST_OBJECTS} different images; "
+                f"{found if answers[name] else 'name their folder with --images'}"
             )
         positions = sorted({position for name in questions for position in answers.get(name, ())})
         failures: list[tuple[str, ItemError]] = []
@@ -134,8 +136,8 @@ class LearnedKeywords:
             group = numbers.of(evidence.measured[position])
             for name, question in questions.items():
                 if given := answers.get(name, {}).get(position):
-                    found = _once_each(list(question.judge(features, given, group, rare)))
-                    yield from (replace(finding, image=position) for finding in found)
+                    said = _once_each(list(question.judge(features, given, group, rare)))
+                    yield from (replace(finding, image=position) for finding in said)
         yield from too_rare(rare, "keyword")
         yield from unseen(failures)
 

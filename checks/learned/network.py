@@ -9,6 +9,7 @@ import numpy as np
 from .arrays import Array
 
 _BATCH = 256
+_FEWEST_STEPS = 150
 _WARM_UP_STEPS = 30
 _MOMENTUM = 0.9
 _SQUARES_KEPT = 0.99
@@ -19,7 +20,10 @@ Slope = Callable[[Array, Array], Array]
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
-    """`decay` shrinks the weights at each step, and `dropout` hides that share of the inputs."""
+    """`decay` shrinks the weights at each step, and `dropout` hides that share of the inputs.
+
+    Training ends after `steps`, or sooner if it has gone through its examples `rounds` times.
+    """
 
     hidden: tuple[int, ...]
     outputs: int
@@ -27,6 +31,7 @@ class Recipe:
     rate: float
     decay: float
     dropout: float
+    rounds: int = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,13 +72,14 @@ def trained(
     states = [(part, np.zeros_like(part), np.zeros_like(part)) for part in (*weights, *biases)]
     shown = random.random((4 * _BATCH, inputs.shape[1])) >= recipe.dropout
     masks = shown / np.float32(1 - recipe.dropout)
-    rounds = recipe.steps * _BATCH // len(rows) + 1
+    steps = int(np.clip(recipe.rounds * len(rows) // _BATCH, _FEWEST_STEPS, recipe.steps))
+    rounds = steps * _BATCH // len(rows) + 1
     order = np.concatenate([random.permutation(rows) for _ in range(rounds)])
-    for step, batch in enumerate(order[: recipe.steps * _BATCH].reshape(-1, _BATCH)):
+    for step, batch in enumerate(order[: steps * _BATCH].reshape(-1, _BATCH)):
         given, wanted = vary(inputs[batch], targets[batch], step)
         given -= network.centre
         given *= masks[random.integers(3 * _BATCH) :][:_BATCH]
-        rate = recipe.rate * min((step + 1) / _WARM_UP_STEPS, 1) * (1 - step / recipe.steps)
+        rate = recipe.rate * min((step + 1) / _WARM_UP_STEPS, 1) * (1 - step / steps)
         stride = rate * (1 - _SQUARES_KEPT ** (step + 1)) ** 0.5
         gradients = _gradients(network, given, wanted, slope)
         for (part, mean, squares), gradient in zip(states, gradients, strict=True):

@@ -21,7 +21,7 @@ USUAL_SHARE = 0.02
 """Of each kind of error, until the dataset shows otherwise."""
 FEWEST_DECOYS = 12
 
-_LINEAR = Recipe(hidden=(), outputs=1, steps=400, rate=1e-2, decay=0.5, dropout=0.05)
+_LINEAR = Recipe(hidden=(), outputs=1, steps=400, rate=1e-2, decay=0.5, dropout=0.05, rounds=100)
 _CURVED = replace(_LINEAR, hidden=(32,))
 _WEIGHT_OF_LINEAR = 0.3
 _FARTHEST = 6

@@ -46,8 +46,10 @@ class Survey:
         start = _HEAD.size + scale.nbytes
         pairs = np.frombuffer(self.packed, np.uint8, rows * columns * channels // 2, start)
         pairs = pairs.reshape(rows, columns, -1)
-        levels = np.concatenate([pairs >> 4, pairs & _LEVELS], axis=2)
-        return np.asarray(levels * scale[channels:] + scale[:channels], np.float32)
+        tokens = np.concatenate([pairs >> 4, pairs & _LEVELS], axis=2, dtype=np.float32)
+        tokens *= scale[channels:]
+        tokens += scale[:channels]
+        return tokens
 
     def jpeg(self) -> bytes:
         """The small picture, for `decoded`."""

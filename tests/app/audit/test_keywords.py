@@ -1,0 +1,65 @@
+"""Image keywords of one annotator, audited with the real encoder."""
+
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import annograde
+from support.processes import free_port, listening, running, wait_for
+from support.shapes import CLASSES, shapes
+
+DASK = Path(sys.executable).with_name("dask")
+
+
+def audited(folder, contents, keywords, **options):
+    """`contents` are each image's classes, and `keywords` what it is said to hold."""
+    for seed, labels in enumerate(contents):
+        shapes(seed, labels)[0].save(folder / f"{seed}.png")
+    rows = [(f"{seed}.png", CLASSES[k]) for seed, some in enumerate(keywords) for k in some]
+    pd.DataFrame(rows, columns=["image", "keyword"]).to_csv(folder / "keywords.csv", index=False)
+    return annograde.audit(folder / "keywords.csv", images=folder, **options)
+
+
+def accused(result):
+    rows = result.findings.query("flagged and kind == 'wrong_class'").fillna({"label": ""})
+    return sorted(zip(rows.image, rows.label, rows.suggested_label.fillna(""), strict=True))
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    port, log = free_port(), tmp_path / "dask.log"
+    address = f"tcp://127.0.0.1:{port}"
+    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    with ExitStack() as stack:
+        stack.enter_context(running([DASK, "scheduler", "--port", port, *loopback], log))
+        wait_for(lambda: listening(port), what="the scheduler")
+        worker = [DASK, "worker", address, *loopback, "--nthreads", "2", "--no-nanny"]
+        stack.enter_context(running(worker, log, cwd=tmp_path))
+        yield address
+
+
+def test_a_wrong_single_keyword_is_found_on_a_cluster(tmp_path, cluster):
+    keywords = [[seed % 3] for seed in range(48)]
+    contents = [labels * 3 for labels in keywords]
+    keywords[0] = [1]
+    result = audited(tmp_path, contents, keywords, scheduler=cluster)
+    assert accused(result) == [("0.png", "square", "disc")]
+
+
+def test_among_several_keywords_a_wrong_one_and_a_lacking_one_are_found(tmp_path):
+    contents = [
+        [[0, 0, 0], [1, 1, 1], [2, 2, 2], [0, 1, 1], [1, 2, 2]][seed % 5] for seed in range(70)
+    ]
+    keywords = [sorted(set(labels)) for labels in contents]
+    keywords[0], keywords[3] = [0, 2], [1]
+    result = audited(tmp_path, contents, keywords)
+    assert accused(result) == [("0.png", "triangle", ""), ("3.png", "", "disc")]
+
+
+def test_too_few_images_accuse_nobody(tmp_path):
+    result = audited(tmp_path, [[0], [1]] * 5, [[1], [1], *[[0], [1]] * 4], workers=0)
+    assert accused(result) == []
+    assert "were not audited" in " ".join(result.dataset.notes)
