@@ -26,6 +26,7 @@ _MOST_OBJECTS = 6000
 _LEAST_HEAT = 0.08
 _MOST_CELLS = 400
 _MOST_PROPOSALS = 40
+_SPARE_PROPOSALS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +63,10 @@ def heat_of(scene: Scene, network: Network) -> Heat:
     overlaps = ious(votes[peaks, None], votes[warm])
     weights = (overlaps > 0.5) * overlaps * central[warm] ** 2
     proposals = weights @ votes[warm] / weights.sum(axis=1, keepdims=True)
-    return Heat(central, inside, votes, proposals, central[peaks])
+    # Where the detector makes no mistakes, these show what a false proposal is like.
+    spare = np.random.default_rng(scene.group).integers(len(votes), size=_SPARE_PROPOSALS)
+    proposals = np.vstack([proposals, votes[spare]])
+    return Heat(central, inside, votes, proposals, central[np.r_[peaks, spare]])
 
 
 def _features(grid: Array, cells: Array) -> Array:

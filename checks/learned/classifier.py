@@ -39,12 +39,17 @@ class Classifier:
             features, classes.astype(np.float32), groups, np.full(len(groups), ridge)
         )
 
-    def without_doubts(self, *, ridge: float) -> "Classifier":
-        """Learned again, with little weight on examples that the other images contradict."""
-        scores = self.classes.copy()
+    def held_out_errors(self) -> Array:
+        """(examples, classes): by how much the other groups miss each example's classes."""
+        errors = np.zeros_like(self.classes)
         for group in np.unique(self.groups):
             own = np.flatnonzero(self.groups == group)
-            scores[own] -= np.linalg.solve(self.inverse[np.ix_(own, own)], self.weights[own])
+            errors[own] = np.linalg.solve(self.inverse[np.ix_(own, own)], self.weights[own])
+        return errors
+
+    def without_doubts(self, *, ridge: float) -> "Classifier":
+        """Learned again, with little weight on examples that the other images contradict."""
+        scores = self.classes - self.held_out_errors()
         doubted = scores.max(axis=1) - (scores * self.classes).max(axis=1) > _DOUBTED_MARGIN
         ridges = np.where(doubted, _DOUBTED_RIDGE, ridge)
         return self._solved(self.features, self.classes, self.groups, ridges)

@@ -53,7 +53,9 @@ def _misplaced(box: Array, frame: Array, random: np.random.Generator) -> Array:
 
 
 def _stray(box: Array, boxes: Array, frame: Array, random: np.random.Generator) -> Array:
-    size = np.minimum(sides(box) * np.exp(random.normal(0, 0.2, (_TRIES, 2))), frame)
+    """Of about the box's size, or smaller where there is no room for that."""
+    shrinking = np.linspace(2, 0.2, _TRIES).clip(max=1)[:, None]
+    size = np.minimum(sides(box) * np.exp(random.normal(0, 0.2, (_TRIES, 2))), frame) * shrinking
     corner = random.random((_TRIES, 2)) * (frame - size)
     tries = np.hstack([corner, corner + size])
     return np.asarray(tries[most(ious(tries[:, None], boxes)) < _CLEAR_IOU])

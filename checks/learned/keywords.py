@@ -23,7 +23,8 @@ from .scene import FOLDS
 
 _CELLS_A_SIDE = 16
 _REACH = 1.0
-_RIDGE = 1.0
+_RIDGES = (0.05, 0.3, 1.5)
+_LIKELY_SCORE = 0.5
 _MOST_KEYWORDS = 2000
 _LEAST_SHARE_WITH_SEVERAL = 0.02
 
@@ -48,14 +49,18 @@ class Question:
         given = np.array([[keyword in some for keyword in keywords] for some in chosen])
         shorten = Projection.learn(features, CLOSE_UP_COMPONENTS)
         rows = unit(shorten(features)) * _REACH
-        classifier = Classifier.learn(rows, given, numbers, ridge=_RIDGE)
-        classifier = classifier.without_doubts(ridge=_RIDGE)
+        classifier, ridge = min(
+            ((Classifier.learn(rows, given, numbers, ridge=ridge), ridge) for ridge in _RIDGES),
+            key=lambda pair: float((pair[0].held_out_errors() ** 2).sum()),
+        )
+        classifier = classifier.without_doubts(ridge=ridge)
         of_given, of_lacking = [], []
         for row, own, group in zip(rows, given, numbers, strict=True):
             opinion, present = classifier(row[None], group), np.flatnonzero(own)
             _, wrong = swapped(opinion, own[None], np.random.default_rng(group))
             of_given.append(_examples(opinion, present, wrong))
-            of_lacking.append(_examples(opinion, _likeliest_absent(opinion, own), present))
+            forgettable = present if len(present) > 1 else None
+            of_lacking.append(_examples(opinion, _likeliest_absent(opinion, own), forgettable))
         folds = (numbers % FOLDS).tolist()
         several = (given.sum(axis=1) > 1).mean() >= _LEAST_SHARE_WITH_SEVERAL
         return cls(
@@ -85,7 +90,8 @@ class Question:
             rare.update(keyword_text(keyword) for keyword in chosen if keyword not in known)
             for keyword in sorted(chosen & known.keys()) if self.of_given and other else ():
                 assert self.of_given
-                instead = None if self.of_lacking and not guess.clear[0] else other
+                needless = self.of_lacking and opinion.scores[0, at] < _LIKELY_SCORE
+                instead = None if needless else other
                 yield Finding(
                     "wrong_class",
                     despite(chance(self.of_given, known[keyword]), votes[keyword] - 1),

@@ -13,7 +13,6 @@ from .pooling import looks
 from .scene import Scene
 
 _SAME_OBJECT_IOU = 0.45
-_FAINTEST = 0.05
 _LEAST_DETECTION = 0.1
 _SURE_DETECTION = 0.5
 _MOST_DETECTIONS = 100
@@ -68,7 +67,6 @@ def _proposals(scene: Scene, heat: Heat, viewer: Viewer, network: Network) -> Pr
         steadiness = np.r_[steadiness, ious(theirs, framing.better)]
         ranks = np.r_[ranks, scores + (scores >= _SURE_DETECTION)]
     kept = distinct(boxes, ranks, overlap=_SAME_OBJECT_IOU)
-    kept = kept[ranks[kept] > _FAINTEST]
     worth = expit(grades[kept, 0]) * np.sqrt(strengths[kept])
     boxes = boxes[kept]
     return Proposals(
