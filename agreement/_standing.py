@@ -11,6 +11,9 @@ from ._arrays import Floats, Ints, total
 # Before any evidence, each has so many marks' worth of being ordinary. Classes differ more than
 # people do, so where only one person did a class, most of a difference is put down to the class.
 _ANNOTATOR_PRIOR, _KIND_PRIOR, _BAND_PRIOR = 8.0, 2.0, 4.0
+# One who lies this many spreads of a mark from ordinary keeps half of that prior.
+_UNUSUAL = 0.7
+_PASSES = 5
 # The marks on one image are correlated by about this much.
 _WITHIN_IMAGE = 0.3
 # A few gross errors make most of the spread, and a small sample may have none.
@@ -30,11 +33,16 @@ class Marks(NamedTuple):
 
 
 class Standing(NamedTuple):
-    """A difference in mean mark and its standard error. `weight` nears 1 as evidence grows."""
+    """A difference in mean mark and its standard error. It rests on `marks` independent ones."""
 
     value: float
     error: float
-    weight: float
+    marks: float
+
+    @property
+    def weight(self) -> float:
+        """How far it rests on evidence, from 0 to 1."""
+        return self.marks / (self.marks + _ANNOTATOR_PRIOR)
 
 
 def independent(count: float, images: int) -> float:
@@ -65,19 +73,14 @@ def standings(marks: Iterable[Marks], images: Mapping[str, int]) -> dict[str, St
     count, summed, squares = np.array([np.sum([m[3:] for m in c], axis=0) for c in sums.values()]).T
     numbers = {name: at for at, name in enumerate(names)}
     who = np.array([numbers[name] for name, _, _ in sums])
-    worth = [
-        independent(n, images[name]) / n
-        for name, n in zip(names, total(who, count, 0), strict=True)
-    ]
-    kinds, bands = (_numbered([cell[at] for cell in sums], count) for at in (1, 2))
-    priors = [[0.0], [_KIND_PRIOR] * (kinds.max() + 1), [_BAND_PRIOR] * (bands.max() + 1)]
-    effects = np.column_stack([np.zeros_like(who), 1 + kinds, 2 + kinds.max() + bands])
-    value, variance, weight = _against_others(
-        who, effects, np.concatenate(priors), summed / count, count * np.array(worth)[who]
-    )
+    counts = total(who, count, 0)
+    worth = np.array([independent(n, images[name]) for name, n in zip(names, counts, strict=True)])
     within = (squares - summed**2 / count).sum() / max(np.maximum(count - 1, 0).sum(), 1)
-    error = np.sqrt(variance * max(within, _LEAST_SPREAD**2))
-    rows = np.column_stack([value, error, weight]).tolist()
+    spread = np.sqrt(max(within, _LEAST_SPREAD**2))
+    kinds, bands = (_numbered([cell[at] for cell in sums], count) for at in (1, 2))
+    equations = _Equations(who, kinds, bands, summed / count, count * (worth / counts)[who])
+    value, variance = equations.against_others(spread)
+    rows = np.column_stack([value, spread * np.sqrt(variance), worth]).tolist()
     return {name: Standing(*row) for name, row in zip(names, rows, strict=True)}
 
 
@@ -91,26 +94,36 @@ def _numbered(keys: Sequence[Hashable], counts: Floats) -> Ints:
     return np.array([numbers.get(key, _MOST_KINDS) for key in keys])
 
 
-def _against_others(
-    who: Ints, effects: Ints, priors: Floats, means: Floats, weights: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Each annotator's effect less the others' mean, its variance in marks', and their weight.
+class _Equations:
+    """The normal equations, from cells that have an annotator, a kind, a band and a weighted mean.
 
-    Each cell has an annotator, a row of other `effects`, a mean and a weight. Annotators are
-    eliminated from the normal equations first, so time grows only linearly with their number.
+    Annotators are eliminated first, so time grows only linearly with their number.
     """
-    own = total(who, weights, 0) + _ANNOTATOR_PRIOR
-    crossed, shared = np.zeros((len(own), len(priors))), np.diag(priors)
-    np.add.at(crossed, (who[:, None], effects), weights[:, None])
-    np.add.at(shared, (effects[:, :, None], effects[:, None, :]), weights[:, None, None])
-    mix = crossed / own[:, None]
-    leaning = np.linalg.solve(shared - crossed.T @ mix, mix.T).T
-    by_annotator = total(who, weights * means, 0)
-    by_effect = total(effects.ravel(), np.repeat(weights * means, effects.shape[1]), len(priors))
-    effect = by_annotator / own - leaning @ (by_effect - mix.T @ by_annotator)
 
-    weight = 1 - _ANNOTATOR_PRIOR / own
-    part = weight / weight.sum()
-    with_team = part / own + leaning @ (mix.T @ part)
-    variance = 1 / own + (leaning * mix).sum(axis=1) - 2 * with_team + part @ with_team
-    return (effect - part @ effect) / (1 - part), variance / (1 - part) ** 2, weight
+    def __init__(self, who: Ints, kinds: Ints, bands: Ints, means: Floats, weights: Floats) -> None:
+        priors = [0.0, *[_KIND_PRIOR] * (kinds.max() + 1), *[_BAND_PRIOR] * (bands.max() + 1)]
+        effects = np.column_stack([np.zeros_like(who), 1 + kinds, 2 + kinds.max() + bands])
+        self._marks, self._by_annotator = total(who, weights, 0), total(who, weights * means, 0)
+        self._by_effect = total(effects.ravel(), np.repeat(weights * means, 3), len(priors))
+        self._crossed, self._shared = np.zeros((len(self._marks), len(priors))), np.diag(priors)
+        np.add.at(self._crossed, (who[:, None], effects), weights[:, None])
+        np.add.at(self._shared, (effects[:, :, None], effects[:, None, :]), weights[:, None, None])
+
+    def against_others(self, spread: float) -> tuple[Floats, Floats]:
+        """Each annotator's effect less the others' mean, and its variance as a share of a mark's.
+
+        The prior lets go of those far from ordinary, so that they do not shift what is ordinary.
+        """
+        effect = np.zeros(len(self._marks))
+        for _ in range(_PASSES):
+            prior = _ANNOTATOR_PRIOR / (1 + (effect / (_UNUSUAL * spread)) ** 2)
+            own = self._marks + prior
+            mix = self._crossed / own[:, None]
+            leaning = np.linalg.solve(self._shared - self._crossed.T @ mix, mix.T).T
+            rest = self._by_effect - mix.T @ self._by_annotator
+            effect = self._by_annotator / own - leaning @ rest
+        part = prior * self._marks / own
+        part /= part.sum()
+        with_team = part / own + leaning @ (mix.T @ part)
+        variance = 1 / own + (leaning * mix).sum(axis=1) - 2 * with_team + part @ with_team
+        return (effect - part @ effect) / (1 - part), variance / (1 - part) ** 2

@@ -10,6 +10,7 @@ from ._standing import Standing, standings
 
 # A smaller difference from colleagues is not worth acting on.
 _MARGIN = 0.1
+_FEWEST_MARKS = 3
 # Of a person's verdicts on regions and on keywords, the first of these stands.
 _PRECEDENCE = ("expert", "spammer", "weak", "ok", "uncertain")
 
@@ -67,7 +68,7 @@ def ranked(names: Iterable[str], *sides: Mapping[str, Judgement]) -> list[Ranked
 
 def _verdict(standing: Standing) -> str:
     reach = Z_95 * standing.error
-    if standing.value <= -_MARGIN and standing.value + reach < 0:
+    if standing.value <= -_MARGIN and standing.value + reach < 0 and standing.marks >= _FEWEST_MARKS:
         return "weak"
     return "ok" if standing.value - reach > -_MARGIN else "uncertain"
 
@@ -79,7 +80,7 @@ def _on_gold(
     value, low, high = score
     both = _blended(standing, other.standing)
     if value >= bar and (standing is None or standing.value > -_MARGIN):
-        if low > bar or other.verdict == "ok":
+        if low > bar or (other.verdict == "ok" and (both is None or both.value > -_MARGIN)):
             return Judgement(both, "ok")
         weak = False
     else:
@@ -95,7 +96,7 @@ def _blended(gold: Standing | None, other: Standing | None) -> Standing | None:
         return gold or other
     rest = 1 - gold.weight
     error = sqrt(gold.weight * gold.error**2 + rest * other.error**2)
-    return Standing(gold.value + rest * other.value, error, 1 - rest * (1 - other.weight))
+    return Standing(gold.value + rest * other.value, error, gold.marks)
 
 
 def _row(name: str, judgements: Sequence[Judgement]) -> Ranked:
