@@ -11,8 +11,8 @@ from ._arrays import Floats, Ints, total
 # Before any evidence, each has so many marks' worth of being ordinary. Classes differ more than
 # people do, so where only one person did a class, most of a difference is put down to the class.
 _ANNOTATOR_PRIOR, _KIND_PRIOR, _BAND_PRIOR = 8.0, 2.0, 4.0
-# One who lies this many spreads of a mark from ordinary keeps half of that prior.
-_UNUSUAL = 0.7
+# An effect of so many of its prior's deviations keeps half of that prior.
+_UNUSUAL = 2.0
 _PASSES = 5
 # The marks on one image are correlated by about this much.
 _WITHIN_IMAGE = 0.3
@@ -101,27 +101,35 @@ class _Equations:
     """
 
     def __init__(self, who: Ints, kinds: Ints, bands: Ints, means: Floats, weights: Floats) -> None:
-        priors = [0.0, *[_KIND_PRIOR] * (kinds.max() + 1), *[_BAND_PRIOR] * (bands.max() + 1)]
+        self._priors = np.repeat(
+            [0, _KIND_PRIOR, _BAND_PRIOR], [1, kinds.max() + 1, bands.max() + 1]
+        )
+        count = len(self._priors)
         effects = np.column_stack([np.zeros_like(who), 1 + kinds, 2 + kinds.max() + bands])
         self._marks, self._by_annotator = total(who, weights, 0), total(who, weights * means, 0)
-        self._by_effect = total(effects.ravel(), np.repeat(weights * means, 3), len(priors))
-        self._crossed, self._shared = np.zeros((len(self._marks), len(priors))), np.diag(priors)
+        self._by_effect = total(effects.ravel(), np.repeat(weights * means, 3), count)
+        self._crossed, self._shared = np.zeros((who.max() + 1, count)), np.zeros((count, count))
         np.add.at(self._crossed, (who[:, None], effects), weights[:, None])
         np.add.at(self._shared, (effects[:, :, None], effects[:, None, :]), weights[:, None, None])
 
     def against_others(self, spread: float) -> tuple[Floats, Floats]:
         """Each annotator's effect less the others' mean, and its variance as a share of a mark's.
 
-        The prior lets go of those far from ordinary, so that they do not shift what is ordinary.
+        A prior lets go of an effect far from ordinary, so that it does not shift what is ordinary.
         """
-        effect = np.zeros(len(self._marks))
+
+        def loosened(prior: float | Floats, effect: Floats) -> Floats:
+            return prior / (1 + prior * (effect / (_UNUSUAL * spread)) ** 2)
+
+        effect, others = np.zeros(len(self._marks)), np.zeros(len(self._priors))
         for _ in range(_PASSES):
-            prior = _ANNOTATOR_PRIOR / (1 + (effect / (_UNUSUAL * spread)) ** 2)
+            prior = loosened(_ANNOTATOR_PRIOR, effect)
             own = self._marks + prior
             mix = self._crossed / own[:, None]
-            leaning = np.linalg.solve(self._shared - self._crossed.T @ mix, mix.T).T
-            rest = self._by_effect - mix.T @ self._by_annotator
-            effect = self._by_annotator / own - leaning @ rest
+            reduced = self._shared + np.diag(loosened(self._priors, others)) - self._crossed.T @ mix
+            others = np.linalg.solve(reduced, self._by_effect - mix.T @ self._by_annotator)
+            effect = self._by_annotator / own - mix @ others
+        leaning = np.linalg.solve(reduced, mix.T).T
         part = prior * self._marks / own
         part /= part.sum()
         with_team = part / own + leaning @ (mix.T @ part)

@@ -68,7 +68,11 @@ def ranked(names: Iterable[str], *sides: Mapping[str, Judgement]) -> list[Ranked
 
 def _verdict(standing: Standing) -> str:
     reach = Z_95 * standing.error
-    if standing.value <= -_MARGIN and standing.value + reach < 0 and standing.marks >= _FEWEST_MARKS:
+    if (
+        standing.value <= -_MARGIN
+        and standing.value + reach < 0
+        and standing.marks >= _FEWEST_MARKS
+    ):
         return "weak"
     return "ok" if standing.value - reach > -_MARGIN else "uncertain"
 

@@ -12,25 +12,29 @@ from .._verdicts import Ranked, by_standing, ranked
 from ._assignments import Assignments
 from ._disputes import find_disputes
 
-# A well-drawn region of the wrong class has a high quality.
-_WORTH_WHEN_FLAGGED = 0.5
-
 
 class ScoredRegions(NamedTuple):
     """`count` like regions of one annotator, with the `total` and the `squares` of their quality.
 
     `size` is the share of its image that one covers, of which only `floor(log4(size))` matters.
-    An unusable region and a missed object have no size, and a quality of 0.
+    An unusable region has no size, and a quality of 0.
     """
 
     annotator: str
     label: str | None
     outline: bool
     size: float | None
-    flagged: bool
     count: int  # type: ignore[assignment]
     total: float
     squares: float
+
+    @classmethod
+    def faults(cls, annotator: str, label: str | None, count: int = 1) -> "ScoredRegions":
+        """Each flagged finding on an object counts as one more region, of quality 0.
+
+        That is not so for `misplaced`, which the region's own quality shows already.
+        """
+        return cls(annotator, label, False, None, count, 0.0, 0.0)
 
 
 def rank_annotators(groups: Iterable[ScoredRegions], images: Mapping[str, int]) -> list[Ranked]:
@@ -60,38 +64,35 @@ def region_standings(
 def _graded(result: ImageResult, assignments: Assignments) -> Iterator[ScoredRegions]:
     for region in result.regions:
         if region.grade and not region.region.hidden:
-            yield _drawn(region, region.worth or 0.0, flagged=region.flagged)
+            yield _drawn(region, region.worth or 0.0)
+            if count := sum(f.flagged and f.kind != "misplaced" for f in region.findings):
+                yield ScoredRegions.faults(region.annotation.annotator, region.region.label, count)
     if len(works := result.record.annotations) == 1:
         missing = (f for f in result.findings if f.kind == "missing" and f.flagged)
-        yield from (_missed(works[0].annotator, finding.suggested_label) for finding in missing)
+        yield from (ScoredRegions.faults(works[0].annotator, f.suggested_label) for f in missing)
     for dispute in find_disputes(result, assignments):
         # Nobody is blamed for leaving out what one colleague drew badly, or only imagined.
         shown = dispute.region
         real = shown.grade and (dispute.opponents > 1 or not shown.flagged)
         if dispute.kind == "missed" and real and not shown.region.hidden:
-            yield _missed(dispute.annotator, shown.region.label)
+            yield ScoredRegions.faults(dispute.annotator, shown.region.label)
 
 
 def _compared(result: ImageResult, assignments: Assignments) -> Iterator[ScoredRegions]:
-    disputed = {id(d.region) for d in find_disputes(result, assignments) if d.kind != "missed"}
+    for dispute in find_disputes(result, assignments):
+        region = dispute.region.region
+        if region.scorable and not region.hidden:
+            yield ScoredRegions.faults(dispute.annotator, region.label)
     for found in assignments.objects(result):
         members = [r for r in found.members.values() if r.region.scorable and not r.region.hidden]
         if len(members) > 1 or (members and found.absent):
-            for region in members:
-                yield _drawn(region, region.scores.get("peer", 0.0), flagged=id(region) in disputed)
-            for name in () if found.outvoted else found.absent:
-                yield _missed(name, members[0].region.label)
+            yield from (_drawn(member, member.scores.get("peer", 0.0)) for member in members)
 
 
-def _drawn(result: RegionResult, quality: float, *, flagged: bool) -> ScoredRegions:
-    region, size = result.region, result.scores.get("size")
-    outline = not isinstance(region.shape, Box)
-    name = result.annotation.annotator
-    return ScoredRegions(name, region.label, outline, size, flagged, 1, quality, quality**2)
-
-
-def _missed(annotator: str, label: str | None) -> ScoredRegions:
-    return ScoredRegions(annotator, label, False, None, True, 1, 0.0, 0.0)
+def _drawn(result: RegionResult, quality: float) -> ScoredRegions:
+    name, region = result.annotation.annotator, result.region
+    outline, size = not isinstance(region.shape, Box), result.scores.get("size")
+    return ScoredRegions(name, region.label, outline, size, 1, quality, quality**2)
 
 
 def _standings(groups: Sequence[ScoredRegions], images: Mapping[str, int]) -> dict[str, Standing]:
@@ -103,12 +104,12 @@ def _standings(groups: Sequence[ScoredRegions], images: Mapping[str, int]) -> di
             of_class[group.label][band] += group.count
     usual: dict[str | None, Hashable] = {name: _commonest(c) for name, c in of_class.items()}
     anywhere = _commonest(sum(of_class.values(), Counter()))
-    marks = []
-    for group, band in zip(groups, bands, strict=True):
-        worth = _WORTH_WHEN_FLAGGED if group.flagged else 1.0
-        sums = (group.count, worth * group.total, worth**2 * group.squares)
-        among = band or usual.get(group.label, anywhere)
-        marks.append(Marks(group.annotator, group.label, among, *sums))
+    marks = (
+        Marks(
+            g.annotator, g.label, band or usual.get(g.label, anywhere), g.count, g.total, g.squares
+        )
+        for g, band in zip(groups, bands, strict=True)
+    )
     return standings(marks, images)
 
 

@@ -118,7 +118,11 @@ def _without_hasty(dataset: Dataset, least: float, expert: str | None) -> Datase
         hasty = len(record.annotations) - len(kept)
         records.append(replace(record, annotations=kept) if hasty else record)
         rejected += hasty
-    note = f"rejected {counted(rejected, 'annotation')} done in under {least:g} seconds"
+    works = sum(len(record.annotations) for record in dataset.images)
+    note = (
+        f"rejected {rejected:,} of {counted(works, 'annotation')} ({rejected / works:.0%}), "
+        f"done in under {least:g} seconds"
+    )
     return replace(dataset, images=tuple(records), notes=(*dataset.notes, note))
 
 

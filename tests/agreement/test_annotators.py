@@ -26,6 +26,7 @@ from annograde.core import (
 from support.keywords import column
 
 SHOWN = Region("r", Box(0, 0, 9, 9))
+MISPLACED = Finding("misplaced", 0.9, "")
 
 
 def table_of(results):
@@ -36,7 +37,11 @@ def table_of(results):
 def scored(annotator, *qualities, seconds=None, region=SHOWN):
     work = Annotation(annotator, (region,) * len(qualities), seconds=seconds)
     regions = (
-        RegionResult(work, region, {"quality": q}, "good" if q > 0.7 else "poor", object_index=at)
+        RegionResult(work, region, {"quality": q}, "good", object_index=at)
+        if q > 0.7
+        else RegionResult(
+            work, region, {"quality": q}, "poor", object_index=at, findings=(MISPLACED,)
+        )
         for at, q in enumerate(qualities)
     )
     return ImageResult(ImageRecord("a.png", (work,)), tuple(regions))
@@ -122,7 +127,8 @@ def test_little_evidence_is_allowed_for_in_one_order():
 
 def test_findings_count_where_quality_is_alike():
     def miscalled(result):
-        return replace(result, regions=(replace(result.regions[0], grade="poor"),))
+        found = (Finding("wrong_class", 0.9, ""),)
+        return replace(result, regions=(replace(result.regions[0], grade="poor", findings=found),))
 
     def incomplete(result):
         return replace(result, findings=(Finding("missing", 0.9, "", suggested_label="x"),))
@@ -149,7 +155,7 @@ def test_a_lone_annotator_has_no_standing():
 def test_plain_figures_give_the_tables_order_however_they_are_grouped(regions):
     table = table_of([work_of(*region, 1, spread=0)[0] for region in regions])
     groups = [
-        ScoredRegions(name, label, False, None, quality < 0.7, n, n * quality, n * quality**2)
+        ScoredRegions(name, label, False, None, n, n * quality, n * quality**2)
         for (name, label, quality), n in sorted(Counter(regions).items())
     ]
     found = rank_annotators(groups, Counter(name for name, _, _ in regions))

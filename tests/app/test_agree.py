@@ -85,7 +85,7 @@ def test_hasty_annotations_are_rejected(file):
     result = annograde.agree(file(LABELS), min_seconds=60)
     assert set(result.annotators["annotator"]) == {"ann", "bob"}
     assert result.per_image["agreement"][0] == 1
-    assert "rejected 2 annotations done in under 60 seconds" in result.summary["notes"]
+    assert "rejected 2 of 6 annotations (33%), done in under 60 seconds" in result.summary["notes"]
 
 
 def test_images_are_grouped_by_what_annotators_called_them(file):
