@@ -57,7 +57,7 @@ def _missing(position: int, by_all: list[Dispute]) -> Finding:
         annotator=names[0] if len(names) == 1 else None,
         suggested_label=region.label,
         suggestion=region.scorable if not first.region.unusable else None,
-        settled=region.accepted or region.hidden,
+        settled=region.accepted,
     )
 
 

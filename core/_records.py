@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol
 from ._decisions import Decision
 from ._errors import ItemError, Problem
 from ._images import same_proportions
+from ._progress import Progress
 from ._shapes import Area, Shape, Size
 
 FIELD_PREFIX = "ag_"
@@ -178,6 +179,10 @@ class Dataset:
     `files` are the files that were read to make it, other than the images. `name` is what its
     user calls it, with no token and no local folder above it. `decisions` are a reviewer's, on the
     findings that have no image.
+
+    Where the images are a view of a larger dataset, `surroundings` reads, once, enough of that to
+    judge them by, and gives it in its own order, with a position in `images` for each of these.
+    After they are joined, `shown` says where the view's images lie, in the view's order.
     """
 
     images: tuple[ImageRecord, ...]
@@ -188,3 +193,5 @@ class Dataset:
     files: tuple[Path, ...] = ()
     name: str | None = None
     decisions: tuple[Decision, ...] = ()
+    surroundings: Callable[[Progress], Sequence[ImageRecord | int]] | None = None
+    shown: tuple[int, ...] | None = None

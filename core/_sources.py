@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from ._errors import Problem
+from ._findings import Finding
 from ._progress import Progress, no_progress
 from ._records import Dataset
 from ._results import ImageResult
@@ -52,11 +53,13 @@ class Push:
 
     A named field with no value is removed. Other pushed fields are left, so that pushing
     agreement does not erase scores. `region_fields` may include `grade` and `reason`.
+    `findings` are those that have no image.
     """
 
     images: Sequence[ImageResult]
     image_fields: tuple[str, ...]
     region_fields: tuple[str, ...] = ()
+    findings: Sequence[Finding] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,6 +23,7 @@ from .estimating import estimated
 from .grading import graded
 from .pipeline import measure_images
 from .settings import ScoreSettings
+from .views import measure_all, narrowed
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +57,7 @@ def run(
         return list(measure_images(records, trial))
 
     measured, images = [], []
-    for image in measure_images(dataset.images, settings, progress):
+    for image in measure_all(dataset, settings, progress):
         measured.append(image)
         images.append(estimated(image, settings))
     images = with_keyword_results(images, dataset)
@@ -73,21 +74,25 @@ def run(
         for position, original in evidence.learned(originals).items():
             images[position] = replace(images[position], original=original)
     notes = (item for item in said if isinstance(item, str))
+    dataset, results, found = narrowed(dataset, images, findings)
     return Run(
         replace(dataset, notes=(*dataset.notes, *notes)),
-        tuple(graded(images, findings, has_quality=settings.graded)),
-        tuple(findings),
+        tuple(graded(results, found, has_quality=settings.graded)),
+        tuple(found),
         evidence.lessons,
     )
 
 
-def to_push(images: Sequence[ImageResult], settings: ScoreSettings) -> Push:
+def to_push(
+    images: Sequence[ImageResult], settings: ScoreSettings, findings: Iterable[Finding] = ()
+) -> Push:
     """What a run writes back. `final` is relative to the dataset, so it stays out."""
     left_out = ("final",) if settings.graded else ("final", "reason")
     return Push(
         images,
         image_fields=(*(QUALITY_FIELDS if settings.graded else ()), *AGREEMENT_FIELDS),
         region_fields=tuple(name for name in settings.columns if name not in left_out),
+        findings=[finding for finding in findings if finding.image is None],
     )
 
 

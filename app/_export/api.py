@@ -10,6 +10,7 @@ from typing import Any
 from annograde._decisions.review import DecidedRows, DecisionFiles, Review, unapplied_notes
 from annograde._engine.run import problems_of
 from annograde._engine.settings import ScoreSettings
+from annograde._engine.views import widened
 from annograde._outputs.guard import PathLike
 from annograde._score.result import ScoreResult
 from annograde.connectors import EXPORT_FORMATS, SourceLike, open_source, passing_over, source_paths
@@ -129,7 +130,8 @@ def export(
         # The encoder's libraries take a second to load.
         from annograde._audit.settings import with_audit, with_detections
 
-        dataset, detected = with_detections(dataset, detections, progress)
+        whole, detected = with_detections(widened(dataset, progress), detections, progress)
+        dataset = replace(dataset, notes=whole.notes, problems=whole.problems, files=whole.files)
         audit = partial(with_audit, model=model, progress=progress, detections=detected)
     if folder:
         protect_source(folder, dataset, [*given, *filter(None, [options.images])])

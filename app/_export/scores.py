@@ -7,6 +7,7 @@ from typing import NamedTuple
 from annograde._decisions.review import Review
 from annograde._engine.run import run
 from annograde._engine.settings import ScoreSettings
+from annograde._engine.views import widened
 from annograde._score.result import ScoreResult
 from annograde.core import Dataset, ImageRecord, ImageResult, InputError, Progress
 from annograde.scorers import FIT
@@ -55,6 +56,8 @@ def results_for(
             fit = judged or _has_rivals(dataset) or _may_take_outlines(dataset, needs.review)
             # `size` costs nothing, but finds the images and shapes that cannot be used.
             settings = replace(settings, names=(FIT, "peer") if fit else ("size",))
+        if needs.audit or filters.keep:  # Only these rest on grades and findings.
+            dataset = widened(dataset, progress)
         done = run(dataset, needs.audit(settings) if needs.audit else settings, progress)
         dataset, images = done.dataset, done.images
     if form == KEYWORDS:

@@ -9,6 +9,7 @@ from annograde._agree.gold import expert_gold, read_gold
 from annograde._decisions.review import DecidedRows, DecisionFiles
 from annograde._engine.run import Run, to_push
 from annograde._engine.settings import ScoreSettings
+from annograde._engine.views import widened
 from annograde._outputs.guard import Outputs, PathLike
 from annograde._outputs.tables import write_table
 from annograde.connectors import SourceLike, open_source, passing_over, writable
@@ -55,7 +56,7 @@ class Request:
         if self._gold:
             annograde.AgreeResult(dataset, (), gold=self._gold).require_gold()
         self.protect(dataset)
-        return self._decided.review(dataset).on_dataset(dataset)
+        return widened(self._decided.review(dataset).on_dataset(dataset), progress)
 
     def protect(self, dataset: Dataset) -> None:
         """Refuse if an output is among the files that this was read from."""
@@ -72,4 +73,5 @@ class Request:
             annograde.write_report(result, self._report)
         if self._target is None:
             return result
-        return replace(result, pushed=self._target.push(to_push(done.images, settings), progress))
+        push = to_push(done.images, settings, done.findings)
+        return replace(result, pushed=self._target.push(push, progress))
