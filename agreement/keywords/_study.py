@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from annograde.core import AGREEMENT_FIELDS, Dataset, ImageResult
+from annograde.core import AGREEMENT_FIELDS, Dataset, ImageResult, keyword_text
 
 from .._arrays import Floats, Ints, mean, share, total
 from .._frames import as_table, stacked
@@ -160,6 +160,15 @@ class KeywordStudy:
             for rule in (("majority", "expert") if self._crowd else ())
         }
         return t_tests("methods", "consistency", by_method) + t_tests("rules", "invalid", by_rule)
+
+    def images_with(self, question: str, keyword: str) -> list[int]:
+        """The positions of the images on which a row of `keywords` was counted."""
+        found: set[int] = set()
+        for votes in (votes for votes in self._crowd if votes.question == question):
+            names = map(keyword_text, votes.lexicon.keywords)
+            given = np.isin(votes.cell_keyword, [n for n, k in enumerate(names) if k == keyword])
+            found.update(votes.item_image[votes.cell_item[given]].tolist())
+        return sorted(found)
 
     def pairs(self, names: Sequence[str]) -> tuple[Floats, Floats]:
         """For each two of these annotators, their keywords' F1 and the images that they share."""

@@ -25,7 +25,15 @@ from annograde.agreement import (
     gold_tallies,
     rows_as_table,
 )
-from annograde.core import Dataset, Finding, ImageResult, InputError, Problem, WriteReport
+from annograde.core import (
+    Dataset,
+    Finding,
+    ImageRecord,
+    ImageResult,
+    InputError,
+    Problem,
+    WriteReport,
+)
 
 from .gold import Gold
 
@@ -131,6 +139,10 @@ class AgreeResult:
     def keywords(self) -> pd.DataFrame:
         """A row for each keyword that was given or declared."""
         return self._study.keywords
+
+    def images_with(self, question: str, keyword: str) -> list[ImageRecord]:
+        """The images to which anyone gave a keyword, as `keywords` names it."""
+        return [self.dataset.images[at] for at in self._study.images_with(question, keyword)]
 
     @property
     def consensus(self) -> pd.DataFrame:

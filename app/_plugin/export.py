@@ -1,24 +1,27 @@
 """The operator that writes a training set."""
 
+import os
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from fiftyone.operators import types
 
 import annograde
-from annograde.connectors import EXPORT_FORMATS
+from annograde.connectors import EXPORT_FORMATS, MANIFEST
 from annograde.core import AnnogradeError, Progress
 
-from .forms import ask_reading, choices, reading, say_target
-from .job import Context, Job, Outcome, grid_view
+from .forms import ask_audit, ask_reading, auditing, choices, reading
+from .job import LABELS, Context, Job, Outcome, in_the_forms_words
+from .targets import ask_target, target
 
 _DROPS = {
     "image": "Leave out its whole image",
     "region": "Leave out only the region",
     "ignore": "Mark it as one to ignore",
 }
-_SETTINGS = ("format", "min_quality", "drop", "split", "filter_held_out")
+_SETTINGS = ("format", "fix", "min_quality", "drop", "split", "filter_held_out")
 _MOST_LABELS_LISTED = 8
 
 # The App waits while a form is filled in, so its preview is bounded.
@@ -27,33 +30,43 @@ _PREVIEW_SECONDS = 5
 
 
 class Export(Job):
-    """Write the grid's images as a training set. Labels that the view hides count as rejected."""
+    """Write a training set, as reviewers decided. Labels that a view hides count as rejected."""
 
     key, label, icon = "export", "Export a training set", "upload"
 
     def fill_form(self, ctx: Context, form: Any) -> None:
-        say_target(ctx, form)
+        ask_target(ctx, form, never_a_review=True)
         if ctx.request_params.get("target") == "inputs":  # Not when the form is only validated.
             _show_preview(ctx, form)
-        form.float("min_quality", min=0, max=1, label="Reject regions of quality below")
+        hint = "Runs the audit. Reviewers' decisions are followed with or without it."
+        form.bool(
+            "fix", default=False, label=LABELS["fix"], description=hint, view=types.CheckboxView()
+        )
+        if ctx.params.get("fix"):
+            ask_audit(ctx, form)
+        form.float("min_quality", min=0, max=1, label=LABELS["min_quality"])
         drops = choices(_DROPS, types.Dropdown())
-        form.enum("drop", list(_DROPS), default="image", label="For a rejected region", view=drops)
+        form.enum("drop", list(_DROPS), default="image", label=LABELS["drop"], view=drops)
         formats = choices({name: name for name in EXPORT_FORMATS}, types.Dropdown())
-        form.enum("format", list(EXPORT_FORMATS), default="coco", label="Format", view=formats)
-        form.str("split", label="Split, such as 80/10/10")
+        form.enum(
+            "format", list(EXPORT_FORMATS), default="coco", label=LABELS["format"], view=formats
+        )
+        form.str("split", label=LABELS["split"], description="Such as 80/10/10.")
         form.bool(
             "filter_held_out",
             default=False,
-            label="Filter the dataset's own val and test too",
+            label=LABELS["filter_held_out"],
             view=types.CheckboxView(),
         )
-        form.str("out", default=_usual_folder(ctx), label="Folder, on the App's machine")
+        where = "On the App's machine."
+        form.str("out", default=_usual_folder(ctx), label=LABELS["out"], description=where)
+        if os.path.exists(_folder(ctx) / MANIFEST) and not ctx.params.get("dry_run"):  # noqa: PTH110
+            form.view("replaces", types.Warning(label="This replaces the export in that folder."))
         form.bool("dry_run", default=False, label="Only count", view=types.CheckboxView())
         ask_reading(ctx, form, "scoring")
 
     def run(self, ctx: Context, progress: Progress) -> Outcome:
-        folder = Path((ctx.params.get("out") or "").strip() or _usual_folder(ctx))
-        result = _export(ctx, None if ctx.params.get("dry_run") else folder, progress)
+        result = _export(ctx, None if ctx.params.get("dry_run") else _folder(ctx), progress)
         return Outcome(_summary(result), result.problems)
 
 
@@ -63,13 +76,19 @@ def _export(ctx: Context, folder: Path | None, progress: Progress) -> annograde.
     settings = {name: value for name, value in given.items() if value not in (None, "")}
     settings.setdefault("format", "coco")
     return annograde.export(
-        grid_view(ctx),
-        out=folder and folder.expanduser().absolute(),
+        target(ctx, never_a_review=True),
+        out=folder,
         dry_run=folder is None,
         progress=progress,
         **settings,
+        **(auditing(ctx) if settings.get("fix") else {}),
         **reading(ctx, "scoring"),
     )
+
+
+def _folder(ctx: Context) -> Path:
+    typed = (ctx.params.get("out") or "").strip() or _usual_folder(ctx)
+    return Path(os.path.expanduser(typed)).absolute()  # noqa: PTH111 (it takes a half-typed "~na")
 
 
 def _usual_folder(ctx: Context) -> str:
@@ -83,13 +102,14 @@ def _show_preview(ctx: Context, form: Any) -> None:
         if time.monotonic() > deadline or total > _PREVIEW_IMAGES:
             raise TimeoutError
 
+    lines = ["Counting would take a while. Tick 'Only count' to see the counts first."]
     try:
-        lines = _summary(_export(ctx, None, give_up_when_late))
-    except TimeoutError:
-        lines = ["Counting would take a while. Tick 'Only count' to see the counts first."]
+        with suppress(TimeoutError):
+            if not ctx.params.get("fix"):
+                lines = _summary(_export(ctx, None, give_up_when_late))
     except AnnogradeError as error:
         lines = [str(error)]
-    form.message("preview", " ".join(lines))
+    form.message("preview", in_the_forms_words(" ".join(lines)))
 
 
 def _summary(result: annograde.ExportResult) -> list[str]:

@@ -1,18 +1,23 @@
 """The numbers that the panel shows, as plain rows that can travel to the browser and back."""
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 import annograde
+from annograde.agreement import ScoredRegions, rank_annotators
 from annograde.connectors.fiftyone import (
     BINS,
+    MISSING,
     Collection,
-    RegionGroup,
+    dataset_findings,
+    finding_counts,
+    images_by_annotator,
     last_reading,
     readable_fields,
+    region_groups,
 )
-from annograde.core import CHECK, GOOD, POOR
+from annograde.core import CHECK, GOOD, KINDS, POOR
 
 Row = dict[str, Any]
 
@@ -22,11 +27,11 @@ GRADE_COLOURS = {POOR: "#d55e00", CHECK: "#f0c63c", GOOD: "#2fa7d9"}
 _MOST_ROWS = 30
 
 
-def histogram(groups: Sequence[RegionGroup]) -> list[Row]:
-    """Plotly's bars of quality, stacked by grade. A bar's position in a trace is its bin."""
+def histogram(dataset: Collection) -> list[Row]:
+    """Plotly's bars of quality, a trace for each grade. A bar's position in a trace is its bin."""
     counts: Counter[tuple[str, int | None]] = Counter()
-    for group in groups:
-        counts[group.grade, group.bin] += group.regions
+    for group in region_groups(dataset, "grade", "bin"):
+        counts[group["grade"], group["bin"]] += group["regions"]
     return [
         {
             "type": "bar",
@@ -37,61 +42,101 @@ def histogram(groups: Sequence[RegionGroup]) -> list[Row]:
             "hovertemplate": "%{y:,}",
         }
         for grade, colour in GRADE_COLOURS.items()
+        if counts
     ]
 
 
-def reason_rows(groups: Sequence[RegionGroup]) -> list[Row]:
+def dataset_rows(dataset: Collection) -> list[Row]:
+    """The findings on the dataset as a whole."""
+    return [
+        {"finding": KINDS[found["kind"]].title, "about": found["about"], "detail": found["detail"]}
+        for found in dataset_findings(dataset)[:_MOST_ROWS]
+    ]
+
+
+def kind_rows(dataset: Collection) -> list[Row]:
+    """The findings that await a reviewer: a row for each kind and field, the commonest first."""
+    counts = finding_counts(dataset, "kind", "field")
+    several = len({path for _, path in counts} - {None, MISSING.path}) > 1
+    return [
+        {
+            "kind": kind,
+            "field": path,
+            "finding": KINDS[kind].title
+            + (f", in {path}" if several and path not in (None, MISSING.path) else ""),
+            "count": count,
+        }
+        for (kind, path), count in counts.most_common()
+    ]
+
+
+def reason_rows(dataset: Collection) -> list[Row]:
     """Why regions are flagged, the commonest first."""
     counts: Counter[str | None] = Counter()
-    for group in groups:
-        if group.flagged:
-            counts[group.reason] += group.regions
+    for group in region_groups(dataset, "reason", "flagged"):
+        if group["flagged"]:
+            counts[group["reason"]] += group["regions"]
     return [{"reason": why, "regions": count} for why, count in counts.most_common(_MOST_ROWS)]
 
 
-def annotator_rows(groups: Sequence[RegionGroup]) -> list[Row]:
-    """Each annotator's regions, those with the lowest mean quality first."""
-    by_name: dict[str, list[RegionGroup]] = defaultdict(list)
-    for group in groups:
-        by_name[group.annotator].append(group)
-    rows: list[Row] = []
-    for name, own in by_name.items():
-        regions = sum(group.regions for group in own)
-        scored = sum(group.regions for group in own if group.bin is not None)
-        mean = round(sum(group.quality_sum for group in own) / scored, 2) if scored else None
-        flagged = f"{sum(group.regions for group in own if group.flagged) / regions:.0%}"
-        rows.append({"annotator": name, "regions": regions, "quality": mean, "flagged": flagged})
-    rows.sort(key=lambda row: (row["quality"] or 0, row["annotator"]))
-    return rows[:_MOST_ROWS] if len(rows) > 1 else []
+def annotator_rows(dataset: Collection) -> list[Row]:
+    """Each annotator's regions, in the order of the annotator table: worst first."""
+    images = images_by_annotator(dataset)
+    if len(images) < 2:
+        return []
+    traits = ("annotator", "label", "outline", "size", "flagged")
+    by_name: defaultdict[str, list[ScoredRegions]] = defaultdict(list)
+    for group in region_groups(dataset, *traits):
+        figures = (group[name] for name in (*traits, "regions", "total", "squares"))
+        by_name[group["annotator"]].append(ScoredRegions(*figures))
+    missed = finding_counts(dataset, "field", "annotator", "suggested_label")
+    groups = [group for own in by_name.values() for group in own] + [
+        ScoredRegions(name, label, False, None, True, count, 0.0, 0.0)
+        for (path, name, label), count in missed.items()
+        if path == MISSING.path and name in images
+    ]
+    ranked = rank_annotators(groups, images)[:_MOST_ROWS]
+    return [_annotator_row(by_name[one.annotator]) | {"verdict": one.verdict} for one in ranked]
 
 
-def keyword_fields(dataset: Collection) -> dict[str, Any]:
-    """The last run's read options, narrowed to the fields of keywords; empty if there are none."""
+def _annotator_row(own: list[ScoredRegions]) -> Row:
+    regions = sum(group.count for group in own)
+    return {
+        "annotator": own[0].annotator,
+        "regions": regions,
+        "quality": round(sum(group.total for group in own) / regions, 2),
+        "flagged": f"{sum(group.count for group in own if group.flagged) / regions:.0%}",
+    }
+
+
+def keyword_agreement(dataset: Collection) -> annograde.AgreeResult | None:
+    """As the last run would measure it, on the fields of keywords."""
     options = last_reading(dataset, "agreement")
     paths = [path for path, field in readable_fields(dataset).items() if field.holds_keywords]
+    if not paths or not dataset.has_field("ag_agreement"):
+        return None
     annotators = [path for path in options.get("annotator_fields", ()) if path in paths]
-    if annotators:
-        return options | {"fields": [], "annotator_fields": annotators}
     named = [path for path in options.get("fields", ()) if path in paths]
-    return options | {"fields": named or paths, "annotator_fields": []} if paths else {}
-
-
-def keyword_rows(dataset: Collection) -> tuple[list[Row], list[Row]]:
-    """The keywords and the annotators with the least agreement."""
-    options = keyword_fields(dataset)
-    if not options or not dataset.has_field("ag_agreement"):
-        return [], []
+    options |= {"fields": [] if annotators else named or paths, "annotator_fields": annotators}
     try:
-        result = annograde.agree(dataset, **options)
+        return annograde.agree(dataset, **options)
     except annograde.InputError:  # Only the regions name their annotators.
-        return [], []
-    keywords = result.keywords[["question", "keyword", "count", "positive_agreement", "alpha"]]
-    annotators = result.annotators[["annotator", "images", "consistency", "invalid_majority"]]
-    return _worst(keywords, "positive_agreement"), _worst(annotators, "consistency")
+        return None
 
 
-def _worst(table: Any, column: str) -> list[Row]:
-    rows: list[Row] = (
-        table.dropna(subset=column).nsmallest(_MOST_ROWS, column).round(2).to_dict("records")
-    )
+def keyword_rows(result: annograde.AgreeResult) -> list[Row]:
+    """The keywords with the least agreement."""
+    table = result.keywords[["question", "keyword", "count", "positive_agreement", "alpha"]]
+    rows = _rows(table.dropna(subset="positive_agreement").sort_values("positive_agreement"))
+    return [r | {"images": len(result.images_with(r["question"], r["keyword"]))} for r in rows]
+
+
+def tagger_rows(result: annograde.AgreeResult) -> list[Row]:
+    """Those who gave keywords, worst first."""
+    names = ["annotator", "images", "consistency", "invalid_majority", "verdict"]
+    return _rows(result.annotators.reindex(columns=names).dropna(subset="consistency"))
+
+
+def _rows(table: Any) -> list[Row]:
+    rows: list[Row] = json.loads(table.head(_MOST_ROWS).round(2).to_json(orient="records"))
     return rows

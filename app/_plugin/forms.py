@@ -5,22 +5,11 @@ from typing import Any, Literal
 
 from fiftyone.operators import types
 
-from annograde.connectors.fiftyone import last_reading, readable_fields
-from annograde.core import InputError
+from annograde.connectors.fiftyone import last_reading, predicted_fields, readable_fields
 
-from .job import Context, grid_view
+from .job import LABELS, Context
 
 Kind = Literal["scoring", "agreement"]
-
-
-def say_target(ctx: Context, form: Any) -> None:
-    """Say how much the grid shows, since that is what the operator acts on."""
-    view = grid_view(ctx)
-    count = len(view)
-    if not count:
-        raise InputError("The grid shows nothing.")
-    noun = ("patch", "patches") if view._is_patches else ("image", "images")
-    form.message("target", f"Acts on the {count:,} {noun[count > 1]} that the grid shows.")
 
 
 def ask_reading(ctx: Context, form: Any, kind: Kind) -> None:
@@ -28,8 +17,8 @@ def ask_reading(ctx: Context, form: Any, kind: Kind) -> None:
     last = last_reading(ctx.dataset, kind)
     paths = list(readable_fields(ctx.dataset))
     questions = {
-        "fields": ("Label fields", "Leave empty to read them all."),
-        "annotator_fields": ("Annotators' fields", "If each annotator has a field of their own."),
+        "fields": (LABELS["field"], "Leave empty to read them all."),
+        "annotator_fields": (LABELS["annotator_fields"], "If each has a field of their own."),
     }
     for name, (label, description) in questions.items() if len(paths) > 1 else ():
         form.list(
@@ -43,7 +32,7 @@ def ask_reading(ctx: Context, form: Any, kind: Kind) -> None:
     form.str(
         "annotator_attribute",
         default=last.get("annotator_attribute", ""),
-        label="Annotator attribute",
+        label=LABELS["annotator_attribute"],
         description="If labels name their annotator in an attribute that is not a usual one.",
     )
 
@@ -53,6 +42,24 @@ def reading(ctx: Context, kind: Kind) -> dict[str, Any]:
     asked = ("fields", "annotator_fields", "annotator_attribute")
     options = last_reading(ctx.dataset, kind) | {n: v for n, v in ctx.params.items() if n in asked}
     return {name: value for name, value in options.items() if value}
+
+
+def ask_audit(ctx: Context, form: Any) -> None:
+    if paths := predicted_fields(ctx.dataset):
+        fields = choices(dict(zip(paths, paths, strict=True)), types.Dropdown())
+        hint = "As further evidence."
+        form.enum("detections", paths, label=LABELS["detections"], description=hint, view=fields)
+    hint = "Leave empty to have the encoder downloaded from its publisher, once."
+    form.str("model", label=LABELS["model"], description=hint)
+
+
+def auditing(ctx: Context) -> dict[str, Any]:
+    """The options that `ask_audit` asked for."""
+    field = ctx.params.get("detections")
+    return {
+        "model": (ctx.params.get("model") or "").strip() or None,
+        "detections": f"fiftyone:{ctx.dataset.name}:{field}" if field else None,
+    }
 
 
 def choices(labels: Mapping[str, str], view: Any) -> Any:

@@ -12,12 +12,13 @@ import yaml
 
 from annograde.core import InputError, written_whole
 
+from .deciding import Drop, Fine, Fix, Undecide
 from .export import Export
 from .job import PLUGIN
-from .operators import Agree, Clean, Import, Score, Tag
+from .operators import Agree, Audit, Clean, Import, Score, Tag
 from .panel import QualityPanel
 
-_OPERATORS = (Score, Agree, Tag, Export, Import, Clean)
+_OPERATORS = (Score, Audit, Agree, Fine, Fix, Drop, Undecide, Tag, Export, Import, Clean)
 
 # FiftyOne runs this file again on nearly every request, but imports a package only once.
 _SHIM = '''"""Written by `annograde plugin install`. The plugin's code is in that package."""

@@ -1,6 +1,5 @@
-"""What our operators share: the grid's view, and running in the background with progress."""
+"""What our operators share: running in the background, with progress and a report."""
 
-import copy
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -9,9 +8,7 @@ from typing import Any, ClassVar
 
 import fiftyone as fo
 from fiftyone.operators import Operator, OperatorConfig, types
-from fiftyone.server.view import get_view
 
-from annograde.connectors.fiftyone import Collection
 from annograde.core import AnnogradeError, Problem, Progress, counted, one_line
 
 PLUGIN = "annograde"
@@ -19,9 +16,22 @@ PLUGIN = "annograde"
 Context = Any
 """FiftyOne's description of one request."""
 
-# A job outlives its request, so closing the browser does not stop it. Jobs take turns, since each
-# uses all the cores.
-_background = ThreadPoolExecutor(1, thread_name_prefix="annograde-plugin")
+LABELS = {
+    "field": "Label fields",
+    "annotator_fields": "Annotators' fields",
+    "annotator_attribute": "Annotator attribute",
+    "images": "Image folder",
+    "min_quality": "Reject regions of quality below",
+    "drop": "For a rejected region",
+    "format": "Format",
+    "split": "Split",
+    "filter_held_out": "Filter the dataset's own val and test too",
+    "out": "Folder",
+    "fix": "Correct what the audit is sure of",
+    "model": "Encoder's folder",
+    "detections": "Your model's predictions",
+}
+"""What the forms call each option of the commands."""
 
 _PROGRESS_SECONDS = 0.5
 _MOST_PROBLEM_LINES = 20
@@ -42,6 +52,9 @@ class Job(Operator):  # type: ignore[misc]
     key: ClassVar[str]
     label: ClassVar[str]
     icon: ClassVar[str]
+    # A job outlives its request, so closing the browser does not stop it. Jobs take turns, since
+    # each uses all the cores.
+    background: ClassVar = ThreadPoolExecutor(1, thread_name_prefix="annograde-plugin")
 
     def fill_form(self, ctx: Context, form: Any) -> None:
         raise NotImplementedError
@@ -67,7 +80,7 @@ class Job(Operator):  # type: ignore[misc]
         try:
             self.fill_form(ctx, form)
         except AnnogradeError as error:
-            why = str(error)
+            why = in_the_forms_words(str(error))
             form.view("refusal", types.Error(label=why), invalid=True, error_message=why)
         return types.Property(form, view=types.View(label=self.config.label))
 
@@ -77,16 +90,15 @@ class Job(Operator):  # type: ignore[misc]
         def progress(stage: str, done: int, total: int) -> None:
             latest[:] = done / total if total else None, f"{stage}: {done:,} of {total:,}"
 
-        job = _background.submit(self._run_apart, ctx, progress)
+        job = self.background.submit(self._run_apart, ctx, progress)
         show = ctx.set_progress if ctx.delegated else ctx.ops.set_progress
         while not wait([job], _PROGRESS_SECONDS).done:
             yield show(progress=latest[0], label=latest[1])
         try:
             outcome = job.result()
         except AnnogradeError as error:
-            if ctx.delegated or "operator_uri" not in ctx.request_params:
+            if not may_answer(ctx):
                 raise
-            # The App sent this request, and an exception would reach it without its message.
             outcome = Outcome([f"Stopped: {error}"])
         yield _report(ctx, outcome)
         yield from (action() for action in outcome.then)
@@ -108,18 +120,22 @@ class Job(Operator):  # type: ignore[misc]
             shared.reload()
 
 
-def grid_view(ctx: Context) -> Collection:
-    """What the grid shows. With a saved view open, `ctx.view` ignores the sidebar's filters."""
-    request = copy.deepcopy({k: ctx.request_params.get(k) for k in ("view", "filters", "extended")})
-    stages, saved = request["view"], ctx.request_params.get("view_name")
-    if saved and not stages:
-        stages = ctx.dataset.load_saved_view(saved)._serialize()
-    view = get_view(
-        ctx.dataset, stages=stages, filters=request["filters"], extended_stages=request["extended"]
+def may_answer(ctx: Context) -> bool:
+    """Whether the App sent this request. An exception would reach it without its message."""
+    return not ctx.delegated and "operator_uri" in ctx.request_params
+
+
+def in_the_forms_words(message: str) -> str:
+    """A message, with the command's options under the names that they have in the App."""
+    return re.sub(
+        r"(?<!\S)--([a-z][a-z-]+)",
+        lambda option: (
+            f"'{LABELS[name]}'"
+            if (name := option[1].replace("-", "_")) in LABELS
+            else f"the command's option '{option[1]}'"
+        ),
+        message,
     )
-    if view._is_dynamic_groups:
-        view = view.flatten()
-    return view.select_group_slices(view.group_slice) if view.media_type == "group" else view
 
 
 def _as_markdown(lines: Sequence[str]) -> str:
@@ -131,6 +147,7 @@ def _report(ctx: Context, outcome: Outcome) -> Any:
     lines = [*outcome.lines, *map(str, outcome.problems[:_MOST_PROBLEM_LINES])]
     if (more := len(outcome.problems) - _MOST_PROBLEM_LINES) > 0:
         lines.append(f"and {counted(more, 'more problem')}")
+    lines = list(map(in_the_forms_words, lines))
     if ctx.delegated:
         return ctx.set_progress(progress=1.0, label=" ".join(lines))
     outputs = types.Object()

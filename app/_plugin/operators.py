@@ -1,6 +1,7 @@
 """The operators that score, compare, tag, import and clean."""
 
 import functools
+from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean
 from typing import Any, ClassVar
 
@@ -11,16 +12,17 @@ from annograde.connectors.fiftyone import (
     ACCEPTED,
     Collection,
     check_new_name,
-    last_reading,
     scored_fields,
     tag_below,
 )
-from annograde.core import GRADES, InputError, Problem, Progress, counted
+from annograde.core import GRADES, KINDS, InputError, Progress, counted
 
-from .forms import Kind, ask_reading, reading, say_target
-from .job import Context, Job, Outcome, grid_view
+from .forms import Kind, ask_audit, ask_reading, auditing, reading
+from .job import LABELS, Context, Job, Outcome
+from .targets import ask_target, target
 
 _THRESHOLD, _TAG = 0.7, "review"
+_IMPORTS_AT_ONCE = 4
 
 
 class _Measure(Job):
@@ -28,17 +30,17 @@ class _Measure(Job):
 
     kind: ClassVar[Kind]
 
-    def measure(self, view: Collection, **options: Any) -> tuple[str, Any]:
+    def measure(self, ctx: Context, view: Collection, **options: Any) -> tuple[str, Any]:
         """A sentence on the result, and the result."""
         raise NotImplementedError
 
     def fill_form(self, ctx: Context, form: Any) -> None:
-        say_target(ctx, form)
+        ask_target(ctx, form)
         ask_reading(ctx, form, self.kind)
 
     def run(self, ctx: Context, progress: Progress) -> Outcome:
         options = reading(ctx, self.kind)
-        line, result = self.measure(grid_view(ctx), push=True, progress=progress, **options)
+        line, result = self.measure(ctx, target(ctx), push=True, progress=progress, **options)
         lines = [line, *result.dataset.notes, *result.pushed.notes]
         return Outcome(lines, result.problems, [ctx.ops.reload_dataset])
 
@@ -48,8 +50,22 @@ class Score(_Measure):
 
     key, label, icon, kind = "score", "Score regions", "grading", "scoring"
 
-    def measure(self, view: Collection, **options: Any) -> tuple[str, Any]:
+    def measure(self, ctx: Context, view: Collection, **options: Any) -> tuple[str, Any]:
         result = annograde.score(view, **options)
+        return _scored(result), result
+
+
+class Audit(_Measure):
+    """Score, and find missing objects and wrong classes by learning from the dataset's labels."""
+
+    key, label, icon, kind = "audit", "Audit labels", "fact_check", "scoring"
+
+    def fill_form(self, ctx: Context, form: Any) -> None:
+        super().fill_form(ctx, form)
+        ask_audit(ctx, form)
+
+    def measure(self, ctx: Context, view: Collection, **options: Any) -> tuple[str, Any]:
+        result = annograde.audit(view, **auditing(ctx), **options)
         return _scored(result), result
 
 
@@ -58,7 +74,7 @@ class Agree(_Measure):
 
     key, label, icon, kind = "agree", "Measure agreement", "groups", "agreement"
 
-    def measure(self, view: Collection, **options: Any) -> tuple[str, Any]:
+    def measure(self, ctx: Context, view: Collection, **options: Any) -> tuple[str, Any]:
         result = annograde.agree(view, **options)
         shared = [i.fields["agreement"] for i in result.images if "agreement" in i.fields]
         if not shared:
@@ -75,7 +91,7 @@ class Tag(Job):
     def fill_form(self, ctx: Context, form: Any) -> None:
         if not scored_fields(ctx.dataset):
             raise InputError("No region has a quality yet. Run 'Score regions' first.")
-        say_target(ctx, form)
+        ask_target(ctx, form)
         form.float("below", default=_THRESHOLD, min=0, max=1, label="Quality below")
         hint = f"'{ACCEPTED}' clears the regions' flags, and export then keeps them."
         form.str("tag", default=_TAG, label="Label tag", description=hint)
@@ -83,20 +99,17 @@ class Tag(Job):
     def run(self, ctx: Context, progress: Progress) -> Outcome:
         below = ctx.params.get("below")
         tag = (ctx.params.get("tag") or "").strip() or _TAG
-        count, ids = tag_below(grid_view(ctx), _THRESHOLD if below is None else below, tag)
-        problems: tuple[Problem, ...] = ()
-        if tag == ACCEPTED and ids:
-            images = ctx.dataset.select(ids)
-            options = last_reading(ctx.dataset, "scoring")
-            problems = annograde.score(images, push=True, progress=progress, **options).problems
-        line = f"Tagged {counted(count, 'region')} in {counted(len(ids), 'image')} as '{tag}'."
-        return Outcome([line], problems, [ctx.ops.reload_dataset])
+        count, images = tag_below(target(ctx), _THRESHOLD if below is None else below, tag)
+        line = f"Tagged {counted(count, 'region')} in {counted(images, 'image')} as '{tag}'."
+        return Outcome([line], then=[ctx.ops.reload_dataset])
 
 
 class Import(Job):
     """Load a Label Studio project or export as a new dataset, with every annotator's work."""
 
     key, label, icon = "import_label_studio", "Import from Label Studio", "download"
+    # An import may wait minutes for its server, and no other job is to wait with it.
+    background = ThreadPoolExecutor(_IMPORTS_AT_ONCE, thread_name_prefix="annograde-import")
 
     def fill_form(self, ctx: Context, form: Any) -> None:
         form.str(
@@ -105,7 +118,7 @@ class Import(Job):
             label="Project address or export file",
             description="An address needs LABEL_STUDIO_API_KEY in the App's environment.",
         )
-        form.str("images", label="Image folder", description="For an export, if not beside it.")
+        form.str("images", label=LABELS["images"], description="For an export, if not beside it.")
         form.str("name", required=True, label="New dataset's name")
         if name := ctx.params.get("name"):
             check_new_name(name)
@@ -125,7 +138,8 @@ class Clean(Job):
     key, label, icon = "clean", "Remove scores", "cleaning_services"
 
     def fill_form(self, ctx: Context, form: Any) -> None:
-        form.view("scope", types.Warning(label=f"{self.__doc__} Your labels and tags stay."))
+        goes = "So do decisions on regions, except 'fix'. Those on other findings go."
+        form.view("scope", types.Warning(label=f"{self.__doc__} Your labels and tags stay. {goes}"))
 
     def run(self, ctx: Context, progress: Progress) -> Outcome:
         report = annograde.clean(ctx.dataset, progress=progress)
@@ -136,4 +150,5 @@ class Clean(Job):
 def _scored(result: annograde.ScoreResult) -> str:
     grades = ", ".join(f"{result.grades[grade]:,} {grade}" for grade in GRADES)
     regions, images = counted(result.grades.total(), "region"), counted(len(result.images), "image")
-    return f"Graded {regions} in {images}: {grades}."
+    kinds = "; ".join(f"{KINDS[k].title}: {n:,}" for k, n in result.flagged_kinds.items())
+    return f"Graded {regions} in {images}: {grades}." + (f" {kinds}." if kinds else "")

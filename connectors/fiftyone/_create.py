@@ -36,10 +36,11 @@ from annograde.core import (
 
 from ._database import Collection, Document, batches, database_errors
 from ._fields import IMPORTED
+from ._findings import ACCEPTED
 from ._geometry import label_of, new_label
-from ._read import ACCEPTED, ANNOTATOR_ATTRIBUTES, LINK, SECONDS, VIEWERS
-from ._schema import FORMAT
+from ._read import ANNOTATOR_ATTRIBUTES, LINK, SECONDS, VIEWERS
 
+_FORMAT = 1
 _ANNOTATOR = ANNOTATOR_ATTRIBUTES[0]
 _REGION_FIELDS = {"Detection": "detections", "Polyline": "polylines", "Keypoint": "keypoints"}
 _LABEL_NAMES = {*fo.Detection._fields, *fo.Polyline._fields, *fo.Keypoint._fields, "rotation"}
@@ -87,6 +88,8 @@ def create_dataset(name: str, data: Dataset, progress: Progress) -> Created:
                 if image.failure:
                     problems.append(Problem(image.record.name, image.failure))
                     failed.append(sample_id)
+        if failed and len(failed) == len(jobs):
+            raise InputError(f"no dataset was made, as no image could be had: {problems[0]}")
         writer.finish()
     return Created(dataset, dataset.exclude(failed) if failed else dataset, tuple(problems))
 
@@ -163,12 +166,7 @@ class _SampleWriter:
 
     def add(self, images: list[_Placed]) -> list[str]:
         """Labels are written as plain documents, which is many times faster than as objects."""
-        samples = [
-            fo.Sample(
-                str(i.path), tags=[i.record.split] if i.record.split else [], media_type="image"
-            )
-            for i in images
-        ]
+        samples = [fo.Sample(str(i.path), tags=_tags(i.record), media_type="image") for i in images]
         ids: list[str] = self._dataset.add_samples(samples, progress=False)
         self._dataset._sample_collection.bulk_write(
             [
@@ -215,7 +213,7 @@ class _SampleWriter:
         return values
 
     def _add_labels(self, path: str, label_type: Any, about: Document) -> None:
-        info = {IMPORTED: {"format": FORMAT, **about}}
+        info = {IMPORTED: {"format": _FORMAT, **about}}
         add = self._dataset.add_sample_field
         add(path, fo.EmbeddedDocumentField, embedded_doc_type=label_type, info=info)
         labels = f"{path}.{label_type._LABEL_LIST_FIELD}"
@@ -243,6 +241,10 @@ class _SampleWriter:
             name += "_"
         self._taken.add(name)
         return name
+
+
+def _tags(record: ImageRecord) -> list[str]:
+    return [*([record.split] if record.split else []), *([ACCEPTED] if record.accepted else [])]
 
 
 def _region_label(region: Region, size: Size | None) -> Document:

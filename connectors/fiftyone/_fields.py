@@ -77,10 +77,15 @@ class LabelField:
         seen: dict[Any, int] = {}
         image = sample["filepath"]
         for place, label in self.labels(sample):
-            drawn = bson.encode({name: label[name] for name in DRAWN if label.get(name)})
-            identity = (self.path, label.get("_id"), hash((image, drawn)))
+            identity = (self.path, label.get("_id"), hash((image, drawing_of(label))))
             count = seen[identity] = seen.get(identity, -1) + 1
             yield (*identity, count), place, label
+
+
+def drawing_of(label: Document) -> bytes:
+    """All that a label shows, and where."""
+    drawn: bytes = bson.encode({name: label[name] for name in DRAWN if label.get(name)})
+    return drawn
 
 
 def own_name(*words: str) -> str:
@@ -96,6 +101,12 @@ def label_fields(collection: Collection) -> dict[str, LabelField]:
 def readable_fields(collection: Collection) -> dict[str, LabelField]:
     """The label fields that hold regions or keywords."""
     return {path: field for path, field in label_fields(collection).items() if field.kind in _KINDS}
+
+
+def predicted_fields(dataset: Collection) -> list[str]:
+    """The fields of regions that a model drew."""
+    fields = readable_fields(dataset).values()
+    return [f.path for f in fields if not f.holds_keywords and _is_predicted(dataset, f)]
 
 
 def choose_fields(

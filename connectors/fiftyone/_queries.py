@@ -1,58 +1,80 @@
-"""Counting and selecting regions by their stored scores, inside the database."""
+"""Counting and selecting regions and findings by what is stored of them, inside the database."""
 
-import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any
 
 from fiftyone import ViewExpression, ViewField
 
 from annograde.core import UNNAMED_ANNOTATOR
 
+from ._awaiting import awaiting, is_flagged, labels_of
 from ._database import Collection, Document
-from ._fields import label_fields, own_name
-from ._read import ACCEPTED, ANNOTATOR_ATTRIBUTES
-from ._review import all_images, is_flagged, last_reading, scored_fields
+from ._fields import own_name, readable_fields
+from ._findings import FINDINGS, MISSING, SUGGESTED
+from ._read import ANNOTATOR_ATTRIBUTES
+from ._run import last_reading, scored_fields
+from ._views import all_images, sorted_by
 
 BINS = 20
 """Bars in the histogram of quality."""
 
 _QUALITY = own_name("quality")
+_GRADED = {own_name("grade"): {"$ne": None}}
 
 
-class RegionGroup(NamedTuple):
-    """How many graded regions share these traits, and the sum of their qualities."""
+def region_groups(dataset: Collection, *traits: str) -> Iterator[Document]:
+    """The graded regions of the whole dataset, in groups that share some of `_traits`.
 
-    bin: int | None
-    grade: str
-    reason: str | None
-    annotator: str
-    flagged: bool
-    regions: int
-    quality_sum: float
-
-
-def region_groups(dataset: Collection) -> Iterator[RegionGroup]:
-    """The graded regions of the whole dataset, in groups."""
+    Each has its traits, its number of `regions`, and the `total` and `squares` of their quality.
+    """
+    sums = {
+        "regions": {"$sum": 1},
+        "total": {"$sum": f"${_QUALITY}"},
+        "squares": {"$sum": {"$pow": [f"${_QUALITY}", 2]}},
+    }
     for path, field in scored_fields(dataset).items():
-        traits = {name: value.to_mongo() for name, value in _traits(dataset, path).items()}
-        sums = {"regions": {"$sum": 1}, "quality_sum": {"$sum": f"${_QUALITY}"}}
-        groups = dataset._sample_collection.aggregate(
-            [
-                {"$project": {"label": f"${field.labels_path}"}},
-                {"$unwind": "$label"},
-                {"$match": {f"label.{own_name('grade')}": {"$ne": None}}},
-                {"$replaceWith": "$label"},
-                {"$group": {"_id": traits, **sums}},
-            ]
-        )
-        for group in groups:
-            yield RegionGroup(**group.pop("_id"), **group)
+        known = _traits(dataset, path)
+        by = {name: known[name].to_mongo() for name in traits}
+        stages: list[Document] = [{"$match": _GRADED}, {"$group": {"_id": by, **sums}}]
+        for group in _over_labels(dataset, labels_of(field), stages):
+            yield group.pop("_id") | group
+
+
+def images_by_annotator(dataset: Collection) -> dict[str, int]:
+    """How many images have a graded region of each annotator."""
+    names = [
+        ViewExpression(labels_of(field))
+        .filter(ViewField(own_name("grade")).exists())
+        .map(_traits(dataset, path)["annotator"])
+        .to_mongo()
+        for path, field in scored_fields(dataset).items()
+    ]
+    counts = dataset._sample_collection.aggregate(
+        [
+            {"$project": {"name": {"$setUnion": names}}},
+            {"$unwind": "$name"},
+            {"$sortByCount": "$name"},
+        ]
+    )
+    return {count["_id"]: count["count"] for count in counts}
+
+
+def finding_counts(dataset: Collection, *attributes: str) -> Counter[tuple[Any, ...]]:
+    """How many findings await a reviewer, by the values of these attributes."""
+    by = [{"$ifNull": [f"${name}", None]} for name in attributes]
+    groups = _over_labels(dataset, awaiting(dataset), [{"$group": {"_id": by, "n": {"$sum": 1}}}])
+    return Counter({tuple(group["_id"]): group["n"] for group in groups})
 
 
 def regions_with(dataset: Collection, **wanted: object) -> Collection:
-    """The view of the regions that `region_groups` counts under these traits, worst image first."""
-    view, left = all_images(dataset), []
-    for path, field in scored_fields(dataset).items():
+    """The view of the regions that `region_groups` counts under these traits, worst image first.
+
+    It shows their findings and suggestions, and no others.
+    """
+    view, scored = all_images(dataset), scored_fields(dataset)
+    left, owned = [], []
+    for path, field in scored.items():
         traits = _traits(dataset, path)
         # MongoDB would take plain text that starts with a dollar sign for the name of a field.
         alike = [traits[name] == ViewExpression.literal(value) for name, value in wanted.items()]
@@ -61,57 +83,43 @@ def regions_with(dataset: Collection, **wanted: object) -> Collection:
             field.path, ViewExpression.all([graded, *alike]), only_matches=False
         )
         left.append({f"{field.labels_path}._id": {"$exists": True}})
-    return _in_order(view.match({"$or": left}), "quality_min")
+        ids = {"$map": {"input": labels_of(field), "as": "one", "in": {"$toString": "$$one._id"}}}
+        owned.append(
+            {"$and": [{"$eq": ["$$this.field", path]}, {"$in": ["$$this.region_id", ids]}]}
+        )
+    unscored = [f for p, f in readable_fields(dataset).items() if p not in scored and f.list_name]
+    for other in (FINDINGS, SUGGESTED, MISSING, *(f for f in unscored if not f.holds_keywords)):
+        if dataset.has_field(other.path):
+            view = view.filter_labels(other.path, {"$or": owned}, only_matches=False)
+    return sorted_by(view.match({"$or": left}), "quality_min")
 
 
-def tag_below(view: Collection, threshold: float, tag: str) -> tuple[int, list[str]]:
-    """Tag the shown regions of lower quality; give their number, and the ids of their images."""
-    quality = ViewField(_QUALITY)
-    # A comparison alone would also match the labels that have no score.
-    low = quality.exists() & (quality < threshold) & ~ViewField("tags").contains(ACCEPTED)
-    count, images = 0, set()
-    for field in scored_fields(view._root_dataset).values():
-        if view.has_field(field.path):
-            matching = view.filter_labels(field.path, low)
-            count += matching.count(matching._get_label_field_root(field.path)[0])
-            images.update(matching.values("sample_id" if view._is_patches else "id"))
-            matching.tag_labels(tag, field.path)
-    return count, sorted(images)
+def disputed_first(dataset: Collection, ids: Sequence[Any]) -> Collection:
+    """The view of these images, in order of agreement."""
+    return sorted_by(all_images(dataset).select(list(map(str, ids))), "agreement")
 
 
-def images_with_keyword(dataset: Collection, fields: Sequence[str], keyword: str) -> Collection:
-    """The view of the images to which anyone gave a keyword, most disputed first.
-
-    The keyword may be a label, the start of a path in a hierarchy, or one of a typed list.
-    """
-    pattern = rf"(^|[,;\n])\s*{re.escape(keyword)}\s*($|[,;\n]| > )"
-    found = label_fields(dataset)
-    labels = [f"{found[path].labels_path}.label" for path in fields]
-    given = {"$or": [{label: {"$regex": pattern, "$options": "i"}} for label in labels]}
-    return _in_order(all_images(dataset).match(given), "agreement")
-
-
-def images_by(dataset: Collection, annotator: str) -> Collection:
-    """The view of the images to which an annotator gave keywords, most disputed first."""
-    reading, given = last_reading(dataset, "agreement"), []
-    for path, field in label_fields(dataset).items():
-        if field.holds_keywords:
-            labels = ViewField(field.labels_path)
-            labels = labels if field.list_name else labels.exists().if_else([labels], [])
-            theirs = _annotator(reading, path) == ViewExpression.literal(annotator)
-            given.append(labels.filter(theirs).length() > 0)
-    return _in_order(all_images(dataset).match(ViewExpression.any(given)), "agreement")
+def _over_labels(dataset: Collection, labels: Document, stages: list[Document]) -> list[Document]:
+    """Run these stages on the labels that an expression gives of each sample."""
+    each = [{"$project": {"label": labels}}, {"$unwind": "$label"}, {"$replaceWith": "$label"}]
+    return list(dataset._sample_collection.aggregate([*each, *stages]))
 
 
 def _traits(dataset: Collection, path: str) -> dict[str, ViewExpression]:
-    """`RegionGroup`'s traits, as expressions on a label of the field `path`."""
-    quality = ViewField(_QUALITY)
+    """Expressions on a label of the field `path`. A `size` is rounded down to a power of 4."""
+    quality, size = ViewField(_QUALITY), ViewField(own_name("size"))
+    is_box = (ViewField("_cls") == "Detection") & ~ViewField("mask").if_null(
+        ViewField("mask_path")
+    ).exists()
     return {
         "bin": quality.exists().if_else((quality * BINS).floor().min(BINS - 1).to_int(), None),
         "grade": ViewField(own_name("grade")),
         "reason": ViewField(own_name("reason")).if_null(None),
         "annotator": _annotator(last_reading(dataset, "scoring"), path),
         "flagged": is_flagged(),
+        "label": ViewField("label").if_null(None),
+        "outline": ~is_box,
+        "size": (size > 0).if_else(ViewExpression({"$pow": [4, size.log(4).floor()]}), None),
     }
 
 
@@ -125,8 +133,3 @@ def _annotator(reading: Document, path: str) -> ViewExpression:
         for place in (name, f"attributes.{name}.value")
     ]
     return ViewExpression({"$ifNull": [*places, UNNAMED_ANNOTATOR]}).to_string().strip()
-
-
-def _in_order(view: Collection, name: str) -> Collection:
-    path = own_name(name)
-    return view.sort_by(path) if view.has_field(path) else view

@@ -2,18 +2,21 @@
 
 import math
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import fiftyone as fo
 
 from annograde.core import (
+    DROP,
     FIELD_PREFIX,
+    FINE,
     UNNAMED_ANNOTATOR,
     Annotation,
+    Decision,
     ImageRecord,
     Invalid,
     ItemError,
@@ -25,18 +28,19 @@ from annograde.core import (
     Region,
     Scalar,
     Shape,
+    counted,
     keyword_text,
     shape_digest,
 )
 
 from ._database import Collection, Document, value_at
 from ._fields import DRAWN, LabelField, LabelKey, imported
+from ._findings import REVIEW_FIELDS, StoredFindings, is_current, is_tagged, place_of
 from ._geometry import shapes_of, stable_id
 from ._masks import segments
-from ._shown import VisibleLabels
+from ._shown import Selection, VisibleLabels
+from ._twins import twins
 
-ACCEPTED = "accepted"
-"""The label tag by which a reviewer passes a region."""
 ANNOTATOR_ATTRIBUTES = ("annotator", "annotator_id", "rater_id", "worker_id")
 """Where a label names who made it, unless the user says otherwise."""
 VIEWERS, SECONDS, LINK = "annotators", "annotator_seconds", "task_url"
@@ -50,21 +54,29 @@ _NOT_ATTRIBUTES = {"_id", "_cls", "tags", "attributes", "iscrowd", *DRAWN}
 
 @dataclass(frozen=True, slots=True)
 class SampleOrigin:
-    """A sample's id, a hash of its labels' keys, and whether the view hid any of its keywords."""
+    """A sample's id, a hash of its labels' keys, and whether the view hid any of its keywords.
+
+    `twins` gives, for an outline, the place of the box that was read with it.
+    """
 
     id: Any
     labels: int
     keywords_hidden: bool
+    twins: Mapping[LabelKey, str]
 
 
 class SampleReader:
     """Makes a record of each sample, from the fields that `paths` lists."""
 
     def __init__(
-        self, collection: Collection, fields: Sequence[LabelField], options: ReadOptions
+        self, selection: Selection, fields: Sequence[LabelField], options: ReadOptions
     ) -> None:
-        dataset = collection._root_dataset
+        dataset, collection = selection.dataset, selection.whole_samples
         self._fields, self._options = fields, options
+        self._in_patches = selection.collection._is_patches
+        self._imported = {field.path for field in fields if imported(dataset, field)}
+        self._twinned: Counter[str | None] = Counter()
+        self._outdated = 0
         named = options.annotator_attribute
         self._attributes = (named,) if named else ANNOTATOR_ATTRIBUTES
         self._not_attributes = _NOT_ATTRIBUTES | {*self._attributes}
@@ -83,6 +95,7 @@ class SampleReader:
         ]
         self.paths = {"filepath", "tags", "rater_list", VIEWERS, SECONDS, LINK, *self._scalars}
         self.paths |= {f.path for field in fields for f in (field, field.scored_as)}
+        self.paths |= {ours.path for ours in REVIEW_FIELDS}
         # MongoDB refuses to select both a document and a field inside it.
         self.paths -= {field.path.split(".")[0] for field in fields if "." in field.path}
 
@@ -90,12 +103,23 @@ class SampleReader:
         """Each field is a question, but annotators' fields all answer the same one."""
         return _SHARED_QUESTION if field.path in self._options.annotator_fields else field.path
 
+    def notes(self) -> Iterator[str]:
+        """On the samples that have been read."""
+        for path, count in self._twinned.items():
+            yield (
+                f"In {path}, {counted(count, 'label')} only put a box around another field's "
+                f"outline, which stands for both; --field {path} reads the boxes instead"
+            )
+        if self._outdated:
+            decisions = counted(self._outdated, "decision")
+            yield f"Passed over {decisions} on regions that have been edited since"
+
     def record(self, sample: Document, visible: VisibleLabels) -> ImageRecord:
         """Hidden regions are marked, since the others' scores rest on them. Hidden keywords go."""
         regions: dict[str, list[Region]] = defaultdict(list)
         answers: dict[str, dict[str, set[Keyword]]] = defaultdict(dict)
         silenced: set[tuple[str, str]] = set()
-        keys = []
+        keys, stored = [], StoredFindings(sample)
         for field in self._fields:
             shown = visible.get(field.path)
             for key, _, label in field.keyed(sample):
@@ -104,24 +128,62 @@ class SampleReader:
                 hidden = shown is not None and key[1] not in shown
                 name = (shown and shown.get(key[1])) or label.get("label") or None
                 if field.kind == "Segmentation":
-                    regions[who] += self._segments(sample, field, key, label, visible, hidden)
+                    found = self._segments(sample, field, key, label, visible, hidden)
+                    regions[who] += (self._reviewed(*each, stored) for each in found)
                 elif not field.holds_keywords:
-                    regions[who] += self._regions(field, key, label, name, hidden)
+                    drawn = self._regions(field, key, label, name, hidden)
+                    regions[who] += (self._reviewed(region, label, stored) for region in drawn)
                 elif hidden:
                     silenced.add((who, self.question(field)))
                 elif name:
                     chosen = answers[who].setdefault(self.question(field), set())
                     chosen.add(_keyword(name, label))
         seconds = self._add_blanks(sample, regions, answers, silenced)
+        boxes = dict(pair for own in regions.values() for pair in self._join_twins(own))
         annotations = tuple(
             Annotation(who, tuple(regions[who]), self._keyword_sets(answers[who]), seconds.get(who))
             for who in dict.fromkeys([*regions, *answers])
         )
-        origin = SampleOrigin(sample["_id"], hash(frozenset(keys)), bool(silenced))
-        return self._image(sample, annotations, origin)
+        origin = SampleOrigin(sample["_id"], hash(frozenset(keys)), bool(silenced), boxes)
+        return self._image(sample, annotations, origin, stored)
+
+    def _reviewed(self, region: Region, label: Document, stored: StoredFindings) -> Region:
+        """The region with the decisions on its label, and on its findings."""
+        decided = stored.decided(region.layer or "", region.id)
+        decisions = [stored.decision(f, region.shape) for f in decided if is_current(f, label)]
+        self._outdated += len(decided) - len(decisions)
+        if is_tagged(DROP, label):
+            decisions = [Decision(DROP)]
+        return replace(region, decisions=tuple(decisions)) if decisions else region
+
+    def _join_twins(self, regions: list[Region]) -> list[tuple[LabelKey, str]]:
+        """Take out each box that repeats an outline; give that outline's key and the box's place.
+
+        A tag on either counts for the object. So does a filter, but a patch stands for both.
+        """
+        pairs, places = twins(regions, self._imported), []
+        filtered = {region.layer for region in regions if not region.hidden}
+        for at, other in pairs.items():
+            outline, box = regions[at], regions[other]
+            hidden = outline.hidden or (box.hidden and box.layer in filtered)
+            regions[at] = replace(
+                outline,
+                accepted=outline.accepted or box.accepted,
+                hidden=outline.hidden and box.hidden if self._in_patches else hidden,
+                decisions=box.decisions or outline.decisions,
+            )
+            self._twinned[box.layer] += 1
+            places.append((outline.origin, place_of(box.layer or "", box.id)))
+        for at in sorted(pairs.values(), reverse=True):
+            del regions[at]
+        return places
 
     def _image(
-        self, sample: Document, annotations: tuple[Annotation, ...], origin: SampleOrigin
+        self,
+        sample: Document,
+        annotations: tuple[Annotation, ...],
+        origin: SampleOrigin,
+        stored: StoredFindings,
     ) -> ImageRecord:
         name = sample["filepath"].removeprefix(self._folder).replace(os.sep, "/")
         folder = self._options.images
@@ -136,6 +198,11 @@ class SampleReader:
             link=link if isinstance(link, str) and link.startswith(("http:", "https:")) else None,
             fields={n: sample[n] for n in self._scalars if _is_scalar(sample.get(n))},
             origin=origin,
+            accepted=is_tagged(FINE, sample),
+            decisions=(
+                *map(stored.decision, stored.decided_off_regions()),
+                *([Decision(DROP)] if is_tagged(DROP, sample) else []),
+            ),
         )
 
     def _annotator(self, field: LabelField, label: Document) -> str:
@@ -184,7 +251,6 @@ class SampleReader:
         self, field: LabelField, key: LabelKey, label: Document, name: str | None, hidden: bool
     ) -> list[Region]:
         crowd = _attribute(label, "iscrowd") in (1, "1")
-        accepted = ACCEPTED in (label.get("tags") or ())
         score = label.get("confidence")
         confidence = float(score) if isinstance(score, int | float) and _is_scalar(score) else None
         attributes = {
@@ -200,7 +266,7 @@ class SampleReader:
                 shape,
                 name,
                 crowd=crowd,
-                accepted=accepted,
+                accepted=is_tagged(FINE, label),
                 attributes=attributes,
                 layer=field.path,
                 hidden=hidden,
@@ -218,8 +284,8 @@ class SampleReader:
         label: Document,
         visible: VisibleLabels,
         hidden: bool,
-    ) -> Iterator[Region]:
-        """A Segmentation's regions. Reviewers tag and filter them in the derived field."""
+    ) -> Iterator[tuple[Region, Document]]:
+        """A Segmentation's regions, each with the derived label that reviewers tag and filter."""
         derived = {stored.get("_id"): stored for _, stored in field.scored_as.labels(sample)}
         shown = visible.get(field.scored_as.path)
         found: list[tuple[str | None, Shape]]
@@ -229,17 +295,18 @@ class SampleReader:
             found = [(None, Invalid(str(error)))]
         for name, shape in found:
             region_id = stable_id(sample["_id"], field.path, name, shape_digest(shape))
-            tags = [*(label.get("tags") or ()), *derived.get(region_id, {}).get("tags", ())]
+            own = derived.get(region_id, {})
             filtered = shown is not None and region_id in derived
-            yield Region(
+            region = Region(
                 str(region_id),
                 shape,
                 name,
-                accepted=ACCEPTED in tags,
+                accepted=is_tagged(FINE, label, own),
                 layer=field.path,
                 hidden=region_id not in (shown or ()) if filtered else hidden,
                 origin=key,
             )
+            yield region, own
 
 
 def _attribute(label: Document, name: str) -> Any:

@@ -14,10 +14,11 @@ from annograde.core import FIELD_PREFIX, InputError, Push
 
 from ._database import Collection
 from ._fields import LabelField, own_name
-from ._write import SUGGESTED, consensus_field
+from ._findings import FINDINGS, MISSING, SUGGESTED
+from ._write import consensus_field
 
-FORMAT = 1
-"""The version of all that we store in a dataset."""
+FORMAT = 2
+"""The version of all that a push stores in a dataset."""
 
 _MARK = "annograde"
 _INDEXED = tuple(map(own_name, ("quality", "quality_min", "quality_mean", "flagged", "agreement")))
@@ -30,10 +31,11 @@ _DESCRIPTIONS = {
     "peer": "Agreement with other annotators' regions on the same object, 0 to 1",
     "quality_min": "The lowest quality among the image's objects, each at its best region",
     "quality_mean": "The mean quality of the image's objects, each at its best region",
-    "flagged": "How many of the image's objects are neither graded good nor accepted",
+    "flagged": "How many of the image's objects and other findings are flagged",
     "agreement": "Mean pairwise agreement of the image's annotators, 0 to 1",
     "invalid_share": "The share of the image's keywords that the majority does not support",
 }
+_OF_FINDINGS = {"kind": "What kind of error it is", "suggested_label": "The class that seems right"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,8 +116,16 @@ def _declarations(fields: Sequence[LabelField], push: Push) -> Iterator[_Declara
         yield from (_value(parent, name) for name in push.region_fields if name in names)
     names = {name for image in push.images for name in image.fields}
     yield from (_value("", name) for name in push.image_fields if name in names)
-    if "quality" in push.region_fields and any(result.grade for result in results):
+    off_regions = [
+        finding for image in push.images for finding in image.findings if finding.flagged
+    ]
+    if "quality" in push.region_fields and (off_regions or any(r.grade for r in results)):
+        yield _labels(FINDINGS, "What is probably wrong, and the chance that it is")
+        for name, description in _OF_FINDINGS.items():
+            yield _Declaration(f"{FINDINGS.labels_path}.{name}", fo.StringField, description)
         yield _labels(SUGGESTED, "Where each flagged region seems to belong")
+        if any(finding.suggestion for finding in off_regions):
+            yield _labels(MISSING, "Objects that seem to lack a label")
     for question in dict.fromkeys(q for image in push.images for q in image.consensus):
         yield _labels(consensus_field(question), f"Consensus on {question}")
 

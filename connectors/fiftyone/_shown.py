@@ -1,16 +1,19 @@
 """Which images and labels a view shows."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from annograde.core import InputError
 
 from ._database import Collection
-from ._fields import LabelField
+from ._fields import LabelField, own_name
 
 VisibleLabels = dict[str, dict[Any, str | None]]
 """By field, the id and class of each label shown. A field that is not listed is not filtered."""
+
+_SCORED = own_name("flagged")
+_LEAST_AROUND, _MOST_AROUND = 500, 5_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +65,25 @@ class Selection:
                         (label.get("_id"), label.get("label")) for _, label in field.labels(sample)
                     )
         return images
+
+    def images_in_all(self) -> int:
+        count: int = self.dataset._sample_collection.count_documents({"_media_type": "image"})
+        return count
+
+    def surroundings(self, shown: Container[Any]) -> list[Any]:
+        """The ids of the `shown` images and of those to judge them by, in the dataset's order.
+
+        Images that have been scored are in the cache, and cost little. Others must be scored first.
+        `_rand` is stored with each sample, so the same ones are taken each time.
+        """
+        find = self.dataset._sample_collection.find
+        samples = list(find({"_media_type": "image"}, ["_rand", _SCORED], sort=[("_id", 1)]))
+        others = [sample for sample in samples if sample["_id"] not in shown]
+        others.sort(key=lambda sample: (sample.get(_SCORED) is None, sample.get("_rand", 0)))
+        scored = sum(sample.get(_SCORED) is not None for sample in others)
+        count = max(min(scored, _MOST_AROUND), _LEAST_AROUND)
+        unused = {sample["_id"] for sample in others[count:]}
+        return [sample["_id"] for sample in samples if sample["_id"] not in unused]
 
     def _image_views(self) -> list[Collection]:
         view = self.collection

@@ -1,12 +1,15 @@
 """A FiftyOne dataset or view as a source."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 from annograde.connectors.common.spelling import with_composed_labels
 from annograde.core import (
     UNNAMED_ANNOTATOR,
     Dataset,
+    ImageRecord,
     InputError,
     Keyword,
     Progress,
@@ -20,9 +23,10 @@ from annograde.core import (
 from ._database import Collection, batches, database_errors, fetch_samples, load_collection
 from ._fields import LabelField, choose_fields, imported
 from ._read import SampleReader
-from ._review import group_in_sidebar, refresh_views, register_run, remove_review
+from ._run import group_in_sidebar, register_run, remove_run
 from ._schema import check_writable, declare, index, own_paths
-from ._shown import Selection
+from ._shown import Selection, VisibleLabels
+from ._views import own_views, refresh_views
 from ._write import ResultWriter
 
 
@@ -35,6 +39,7 @@ class FiftyOneSource:
         self._dataset = self._collection._root_dataset
         self._options = options
         self._fields: Sequence[LabelField] = ()
+        self._whole = False
 
     @database_errors()
     @collector_paused()
@@ -43,13 +48,10 @@ class FiftyOneSource:
         selection = Selection(self._collection)
         selection.check()
         self._fields, notes = choose_fields(selection.whole_samples, self._options)
-        reader = SampleReader(selection.whole_samples, self._fields, self._options)
+        reader = SampleReader(selection, self._fields, self._options)
         shown = selection.shown(self._fields)
-        images = tuple(
-            reader.record(sample, shown[sample["_id"]])
-            for ids in batches(list(shown), "Reading", progress)
-            for sample in fetch_samples(self._dataset, ids, reader.paths)
-        )
+        images = self._records(reader, shown, progress)
+        self._whole = len(images) >= selection.images_in_all()
         annotators = {work.annotator for image in images for work in image.annotations}
         if (attribute := self._options.annotator_attribute) and annotators == {UNNAMED_ANNOTATOR}:
             raise InputError(f"no label of '{self._dataset.name}' has the attribute '{attribute}'")
@@ -58,8 +60,14 @@ class FiftyOneSource:
             for field in self._fields
             if field.holds_keywords and (keywords := self._vocabulary(field))
         }
+        surroundings = cache(partial(self._surroundings, reader, images))
         dataset = Dataset(
-            images, self._classes(), vocabularies, notes=tuple(notes), name=self._dataset.name
+            images,
+            self._classes(),
+            vocabularies,
+            notes=(*notes, *reader.notes()),
+            name=self._dataset.name,
+            surroundings=None if self._whole else surroundings,
         )
         return with_composed_labels(dataset)
 
@@ -69,7 +77,7 @@ class FiftyOneSource:
         """Write results, and bring the indexes, the sidebar and the saved views up to date."""
         dataset = self._up_to_date()
         declare(dataset, self._fields, results)
-        register_run(dataset, self._options, results)
+        register_run(dataset, self._options, results, whole=self._whole)
         report = ResultWriter(dataset, self._fields, results).write(progress)
         index(dataset)
         group_in_sidebar(dataset)
@@ -86,9 +94,31 @@ class FiftyOneSource:
         total = count({})
         written = count({"$or": [{path: {"$exists": True}} for path in paths]}) if paths else 0
         progress("Cleaning", 0, total)
-        remove_review(dataset, paths)
+        for name in own_views(dataset):
+            dataset.delete_saved_view(name)
+        remove_run(dataset, paths)
         progress("Cleaning", total, total)
         return WriteReport(written, total - written)
+
+    def _records(
+        self, reader: SampleReader, shown: Mapping[Any, VisibleLabels], progress: Progress
+    ) -> tuple[ImageRecord, ...]:
+        return tuple(
+            reader.record(sample, shown[sample["_id"]])
+            for ids in batches(list(shown), "Reading", progress)
+            for sample in fetch_samples(self._dataset, ids, reader.paths)
+        )
+
+    @database_errors()
+    @collector_paused()
+    def _surroundings(
+        self, reader: SampleReader, images: Sequence[ImageRecord], progress: Progress
+    ) -> list[ImageRecord | int]:
+        found: dict[Any, ImageRecord | int] = {r.origin.id: at for at, r in enumerate(images)}
+        ids = Selection(self._collection).surroundings(found) if images else []
+        others = self._records(reader, {i: {} for i in ids if i not in found}, progress)
+        found |= {r.origin.id: r for r in with_composed_labels(Dataset(others)).images}
+        return [found.pop(i) for i in ids if i in found] + list(found.values())
 
     def _up_to_date(self) -> Collection:
         """The dataset with other processes' changes. Reloading alone would lose the caller's."""

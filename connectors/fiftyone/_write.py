@@ -30,11 +30,9 @@ from annograde.core import (
 )
 
 from ._database import Collection, Document, batches, fetch_samples
-from ._fields import LabelField, LabelKey, own_name
-from ._geometry import label_of, new_label, outline_of, stable_id
-
-SUGGESTED = LabelField.listing(own_name("suggested"), "Polyline")
-"""Where we think each flagged region should be."""
+from ._fields import LabelField, LabelKey, label_fields, own_name
+from ._findings import REVIEW_FIELDS, Written, stored_anew
+from ._geometry import label_of, new_label, stable_id
 
 _ATTEMPTS = 5
 _KEYWORD_FIGURES = ("agreement", "invalid_share")
@@ -67,10 +65,12 @@ class ResultWriter:
 
     def __init__(self, dataset: Collection, fields: Sequence[LabelField], push: Push) -> None:
         self._dataset, self._fields, self._push = dataset, fields, push
+        self._unread = label_fields(dataset).keys() - {chosen.path for chosen in fields}
         self._names = [(name, FIELD_PREFIX + name) for name in push.region_fields]
         self._questions = list(dict.fromkeys(q for image in push.images for q in image.consensus))
         self._paths = {
-            *("filepath", "last_modified_at", SUGGESTED.path),
+            *("filepath", "last_modified_at"),
+            *(ours.path for ours in REVIEW_FIELDS),
             *(f.path for chosen in fields for f in (chosen, chosen.scored_as)),
             *map(own_name, push.image_fields),
             *(consensus_field(question).path for question in self._questions),
@@ -145,11 +145,15 @@ class ResultWriter:
                 same = {"$eq": [f"${chosen.labels_path}._id", ids if chosen.list_name else ids[0]]}
                 update.guard.setdefault("$expr", {"$and": []})["$and"].append(same)
                 for key, place, label in labels:
-                    written += self._put_scores(update, label, f"{place}.", results[key][:1])
+                    found = self._put_scores(update, label, f"{place}.", results[key][:1])
+                    twin = image.record.origin.twins.get(key)
+                    written += (Written(result, label, twin) for result in found)
         update.labels_changed = hash(frozenset(keys)) != image.record.origin.labels
         update.put(sample, "", self._image_values(image, update.labels_changed))
         if "quality" in self._push.region_fields:
-            self._put_suggestions(update, sample, written, size)
+            changed = update.labels_changed
+            stored = stored_anew(sample, image, written, self._unread, labels_changed=changed)
+            update.put(sample, "", stored)
         return update
 
     def _put_scores(
@@ -172,7 +176,7 @@ class ResultWriter:
         derived: LabelField,
         results: list[RegionResult],
         size: Size,
-    ) -> list[RegionResult]:
+    ) -> list[Written]:
         """A region that has not changed keeps its label, with any tags that reviewers gave it."""
         stored = {label.get("_id"): label for _, label in derived.labels(sample)}
         labels, written = [], []
@@ -184,23 +188,9 @@ class ResultWriter:
                 )
                 scored = label | self._scores(result)
                 labels.append({name: value for name, value in scored.items() if value is not None})
-                written.append(result)
+                written.append(Written(result, label))
         update.put(sample, "", {derived.path: derived.holding(labels) if labels else None})
         return written
-
-    def _put_suggestions(
-        self, update: _Update, sample: Document, results: list[RegionResult], size: Size
-    ) -> None:
-        read = {chosen.path for chosen in self._fields}
-        labels = [label for _, label in SUGGESTED.labels(sample) if label.get("field") not in read]
-        for result in results:
-            if result.flagged and result.suggestion:
-                region = result.region
-                label_id = stable_id(sample["_id"], region.layer, region.id, region.origin[-1])
-                label = new_label(label_id, region.label, outline_of(result.suggestion, size))
-                labels.append(label | {"field": region.layer, "region_id": region.id})
-        labels.sort(key=lambda label: label["_id"])
-        update.put(sample, "", {SUGGESTED.path: SUGGESTED.holding(labels) if labels else None})
 
     def _image_values(self, image: ImageResult, labels_changed: bool) -> Document:
         """Figures that rest on labels since changed are removed; on hidden ones, left alone."""

@@ -17,9 +17,9 @@ from unittest import mock
 import pytest
 from PIL import Image
 
-from annograde.core import Polygon
+from annograde.core import Box, Polygon
 from support.processes import TOOLS, free_port, listening, running, wait_for
-from support.scenes import SIZE, scene
+from support.scenes import OBJECT, SIZE, scene
 
 
 @contextmanager
@@ -66,10 +66,17 @@ def new_dataset(fo, folder, *samples):
     """A dataset with one picture of `scene` for each dict of fields, named 0.png and up."""
     folder.mkdir(exist_ok=True)
     for number in range(len(samples)):
-        Image.fromarray(scene(seed=number)).save(folder / f"{number}.png")
+        Image.fromarray(scene(OBJECT, _landmark(number), seed=number)).save(
+            folder / f"{number}.png"
+        )
     dataset = fo.Dataset()
     dataset.add_samples([fo.Sample(folder / f"{i}.png", **s) for i, s in enumerate(samples)])
     return dataset
+
+
+def _landmark(number):
+    """A patch along the lower edge, so that no picture is a copy of another."""
+    return Box(20 * (number % 12), 145, 20, 15)
 
 
 def polylines(fo, *polygons, **attributes):

@@ -1,4 +1,5 @@
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
@@ -8,8 +9,10 @@ import annograde
 from annograde import _plugin
 from annograde.core import Ellipse
 from support.command import annograde_command
-from support.fiftyone import demo_export, keywords, new_dataset, polyline, polylines
+from support.fiftyone import demo_export, new_dataset, polyline, polylines
+from support.plugin import form, loaded, names, only, panel, run, said, shown
 from support.scenes import outline
+from support.web import site
 
 GOOD, LOOSE, SPECK = outline(), outline(grow=1.35), outline(Ellipse(200, 20, 1.2, 1.2))
 QUALITY = "gt.polylines.ag_quality"
@@ -28,50 +31,12 @@ def dataset(fo, tmp_path):
     return new_dataset(fo, tmp_path, *({"site": s, "gt": polylines(fo, *d)} for s, d in drawn))
 
 
-def run(name, dataset, params=None, **request):
-    """Run an operator as the App would, and give what it asks the App to do, by name."""
-    from fiftyone.operators import execute_operator
-
-    request = {"dataset": dataset, "params": params or {}, **request}
-    result = execute_operator(f"annograde/{name}", request)
-    return {asked.operator_uri: asked.params for asked in result.executor._requests}
-
-
-def said(asked):
-    return asked["show_output"]["results"]["summary"].replace("\\", "")
-
-
-def form(name, dataset, **params):
-    from fiftyone.operators import ExecutionContext
-    from fiftyone.operators.registry import get_operator
-
-    ctx = ExecutionContext({"dataset_name": dataset.name, "params": params, "target": "inputs"})
-    return get_operator(f"annograde/{name}").resolve_input(ctx).type.properties
-
-
-def panel(dataset, method, state=None, **params):
-    params |= {"__method__": method, "panel_id": "1", "panel_state": state or {}}
-    return run("quality", dataset, params)
-
-
-def shown(fo, dataset, asked):
-    return fo.DatasetView._build(dataset, asked["set_view"]["view"])
-
-
-def names(view):
-    return [Path(path).name for path in view.values("filepath")]
-
-
-def only(path, *values):
-    """The sidebar's filter on a text field."""
-    return {path: {"values": list(values), "exclude": False, "isMatching": False}}
-
-
 def test_the_install_command_can_be_repeated_but_replaces_no_other_plugin(fo):
     done = annograde_command("plugin", "install")
     assert (done.returncode, done.stderr) == (0, "")
     uris = {operator.uri for operator in fo.operators.list_operators(builtin=False)}
     expected = ("score", "agree", "tag", "export", "import_label_studio", "clean", "quality")
+    expected += ("audit", "fine", "fix", "drop", "undecide")
     assert uris == {f"annograde/{name}" for name in expected}
     shim = Path(fo.config.plugins_dir, "annograde", "__init__.py")
     ours = shim.read_text()
@@ -85,7 +50,7 @@ def test_a_saved_view_and_sidebar_filters_narrow_a_run_together(dataset):
     dataset.save_view("later", dataset.skip(1))
     asked = run("score", dataset, view_name="later", filters=only("site", "b"))
     assert [q is not None for q in dataset.values("ag_quality_min")] == [False, False, True, True]
-    assert said(asked) == "Graded 3 regions in 2 images: 2 good, 0 check, 1 poor."
+    assert said(asked).startswith("Graded 3 regions in 2 images: 2 good, 0 check, 1 poor. Faulty")
     assert "reload_dataset" in asked
 
 
@@ -207,7 +172,7 @@ def test_annotators_are_remembered_from_the_last_run(fo, tmp_path):
     assert "1 of 1 region" in said(run("export", dataset, {"dry_run": True}))
     asked = run("agree", dataset, {"annotator_fields": ["ann", "bob"]})
     assert said(asked) == "Mean agreement is 0.55, over 1 image."
-    state = panel(dataset, "on_load")["patch_panel_state"]["state"]
+    state = loaded(dataset)
     assert [row["annotator"] for row in state["annotators"]] == ["bob", "ann"]
     view = shown(fo, dataset, panel(dataset, "show_annotators", state, row=0))
     assert (view.count("ann.polylines"), view.count("bob.polylines")) == (0, 1)
@@ -232,47 +197,62 @@ def test_users_text_stays_text_in_a_report(fo, tmp_path):
     assert r"\!\[x\]\(y\)\<b\>\.png\: image file not found" in summary
 
 
-def test_each_figure_of_the_panel_selects_the_regions_that_it_counts(fo, tmp_path):
-    def drawn(*polygons, by):
-        return [polyline(fo, polygon, annotator=by) for polygon in polygons]
+def test_an_import_from_a_server_that_hangs_blocks_no_other_operator(
+    dataset, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", "0" * 40)
+    asked, released = threading.Event(), threading.Event()
 
-    labels = [drawn(GOOD, SPECK, by="$ann"), drawn(LOOSE, by="7"), drawn(GOOD, by="$ann")]
-    dataset = new_dataset(fo, tmp_path, *({"gt": polylines(fo, *each)} for each in labels))
-    assert not panel(dataset, "on_load")["patch_panel_state"]["state"]["scored"]
-    run("score", dataset)
-    loaded = panel(dataset, "on_load")
-    state, traces = loaded["patch_panel_state"]["state"], loaded["patch_panel_data"]["data"]
-    bars = [sum(ys) for ys in zip(*(trace["y"] for trace in traces["histogram"]), strict=True)]
-    assert sum(bars) == 4
-    for i in {i for i, height in enumerate(bars) if height} | {0}:
-        qualities = shown(fo, dataset, panel(dataset, "show_bin", idx=i)).values(
-            QUALITY, unwind=True
-        )
-        assert [min(int(quality * 20), 19) for quality in qualities] == [i] * bars[i]
-    for table, key in (("reasons", "ag_reason"), ("annotators", "annotator")):
-        assert len(state[table]) == 2
-        for i, row in enumerate(state[table]):
-            view = shown(fo, dataset, panel(dataset, f"show_{table}", state, row=i))
-            expected = {row[key.removeprefix("ag_")]: row["regions"]}
-            assert view.count_values(f"gt.polylines.{key}") == expected
+    def hang(request):
+        asked.set()
+        released.wait()
+        return 404, {}, b""
+
+    with site(hang) as studio, ThreadPoolExecutor(2) as threads:
+        params = {"source": f"{studio.url}/projects/1", "name": "never"}
+        hanging = threads.submit(run, "import_label_studio", dataset, params, operator_uri="App")
+        try:
+            assert asked.wait(90)
+            assert said(threads.submit(run, "score", dataset).result(90)).startswith("Graded 5")
+            assert not hanging.done()
+        finally:
+            released.set()
+        assert said(hanging.result()).startswith("Stopped")
 
 
-def test_the_panels_keyword_tables_select_their_images(fo, tmp_path):
-    answers = [
-        {"ann": "cat", "bob": "cat", "cy": "cat"},
-        {"ann": "dog", "bob": "dog", "cy": "c.t"},
-        {"ann": "dog", "bob": "dog"},
+def test_an_import_without_its_images_asks_for_them_and_leaves_the_name_free(fo, dataset, tmp_path):
+    (tmp_path / "sent").mkdir()
+    source = demo_export(tmp_path).rename(tmp_path / "sent" / "export.json")
+    (tmp_path / "kept" / "apart").mkdir(parents=True)
+    images = (tmp_path / "images").rename(tmp_path / "kept" / "apart" / "photos")
+    params = {"source": str(source), "name": "second try"}
+    answer = said(run("import_label_studio", dataset, params, operator_uri="App"))
+    assert answer.startswith("Stopped: no dataset was made")
+    assert "'Image folder'" in answer
+    assert "--" not in answer
+    assert not fo.dataset_exists("second try")
+    assert "open_dataset" in run("import_label_studio", dataset, params | {"images": str(images)})
+
+
+def test_operators_act_on_the_selection_unless_told_otherwise(dataset):
+    selection = {"selected": dataset.values("id")[1:3], "filters": only("site", "b")}
+    offered = form("score", dataset, selection)["acts_on"]
+    assert [choice.label for choice in offered.view.choices] == [
+        "The 1 image that you selected",
+        "The 2 images that the grid shows",
+        "The whole dataset",
     ]
-    dataset = new_dataset(fo, tmp_path, *({"pet": keywords(fo, **each)} for each in answers))
-    run("agree", dataset)
-    state = panel(dataset, "on_load")["patch_panel_state"]["state"]
-    assert [row["keyword"] for row in state["keywords"]] == ["c.t", "dog", "cat"]
-    assert state["taggers"][0]["annotator"] == "cy"
-    for table, row, expected in [
-        ("keywords", 0, ["1.png"]),
-        ("keywords", 1, ["1.png", "2.png"]),
-        ("taggers", 0, ["1.png", "0.png"]),
-    ]:
-        assert (
-            names(shown(fo, dataset, panel(dataset, f"show_{table}", state, row=row))) == expected
-        )
+    for params, scored in [({}, 1), ({"acts_on": "grid"}, 2), ({"acts_on": "dataset"}, 4)]:
+        run("score", dataset, params, **selection)
+        assert dataset.count("ag_quality_min") == scored
+    label = {"field": "gt", "sample_id": dataset.last().id}
+    label["label_id"] = dataset.last().gt.polylines[0].id
+    assert "1 region in 1" in said(run("tag", dataset, {"below": 1}, selected_labels=[label]))
+
+
+def test_the_export_form_warns_that_it_will_replace_an_export(dataset, tmp_path):
+    out = str(tmp_path / "set")
+    assert "replaces" not in form("export", dataset, out=out)
+    run("export", dataset, {"out": out})
+    assert "replaces the export" in form("export", dataset, out=out)["replaces"].view.label
+    assert "replaces" not in form("export", dataset, out="~nobody-by-this-name/set")

@@ -58,7 +58,7 @@ def test_scores_are_declared_described_indexed_and_grouped(dataset):
     assert {QUALITY, "ag_quality_min"} <= set(dataset.list_indexes())
     (group,) = (group for group in dataset.app_config.sidebar_groups if group.name == "annograde")
     assert {QUALITY, "ag_quality_min", "ag_flagged"} <= set(group.paths)
-    assert dataset.get_run_info("annograde").config.format == 1
+    assert dataset.get_run_info("annograde").config.format == 2
     assert not dataset.has_field("ag_agreement")
 
 
@@ -212,7 +212,12 @@ def test_our_own_view_can_be_scored_and_follows_a_renamed_field(fo, dataset):
     assert names(view) == names(dataset.load_saved_view(WORST)) == ["2.png"]
     dataset.rename_sample_field("gt", "truth")
     assert push(dataset).pushed.notes == ()
-    assert set(dataset.list_saved_views()) == {"annograde: worst regions in truth", FLAGGED}
+    titles = ("worst regions", "malformed", "misplaced")
+    assert set(dataset.list_saved_views()) == {
+        FLAGGED,
+        *(f"annograde: {t} in truth" for t in titles),
+    }
+    assert dataset.distinct("ag_findings.classifications.field") == ["truth"]
 
 
 def test_unsaved_changes_to_the_dataset_survive_a_push(dataset):
