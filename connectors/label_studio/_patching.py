@@ -102,7 +102,9 @@ class Patcher:
         """The prediction goes first: the stored fingerprint then vouches for both."""
         body = {key: value for key, value in patch.items() if key != PREDICTION}
         if PREDICTION in patch:
-            self._tried(task, failures, lambda: self._predict(task, patch[PREDICTION]))
+            predicted = self._tried(task, failures, lambda: self._predict(task, patch[PREDICTION]))
+            if not (predicted or body):
+                return False
             # Saving a prediction counts them anew, and names us as the last to edit the task.
             body.pop("total_predictions", None)
             body["updated_by"] = next((user["user_id"] for user in task["updated_by"]), None)

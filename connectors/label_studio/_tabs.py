@@ -10,7 +10,10 @@ from ._server import Server
 
 _DATA = "tasks:data."
 _MARK = f"{FIELD_PREFIX}version"
-_SHOWN = ("tasks:id", "tasks:annotators")
+# With the mean too, a laptop's screen would end before the reason.
+_SHOWN = {"tasks:id", "tasks:annotators"} | {
+    _DATA + key for key in OUR_KEYS - {f"{FIELD_PREFIX}quality_mean"}
+}
 _WIDTHS = {_DATA + WORST: 420}
 
 
@@ -131,8 +134,7 @@ def _settings(tab: Tab, columns: list[Json]) -> Json:
     hidden = [
         name
         for column in columns
-        if (name := _column_id(column)) not in _SHOWN
-        and not (column["type"] == "Image" or column["id"].startswith(FIELD_PREFIX))
+        if (name := _column_id(column)) not in _SHOWN and column["type"] != "Image"
     ]
     test = {"operator": tab.operator, "type": "Number", "value": tab.value}
     return {

@@ -4,7 +4,7 @@ from skimage import data
 
 from annograde.core import Box, Ellipse
 from support.browser import chromium_page
-from support.label_studio import REVIEW_TAB, ours, png, region
+from support.label_studio import REVIEW_TAB, open_task, ours, png, region
 from support.processes import wait_for
 from support.scenes import outline
 from support.service import service
@@ -37,10 +37,7 @@ def test_a_region_drawn_in_the_editor_appears_in_the_review_tab(label_studio, tm
 
     with service(tmp_path, project.address, webhook=True), chromium_page(1440, 510) as page:
         label_studio.log_in(page)
-        page.goto(f"{project.address}?tab={project.tabs()['Default']}&task={task}")
-        page.wait_for_function(
-            "() => window.Htx?.annotationStore.selected?.objects[0].imageIsLoaded"
-        )
+        open_task(page, project, task, project.tabs()["Default"])
         page.get_by_text("cup").first.click()
         canvas = page.locator(".konvajs-content").first.bounding_box()
         # A slip of the hand: a box that is far too flat to hold the cup.
@@ -53,13 +50,11 @@ def test_a_region_drawn_in_the_editor_appears_in_the_review_tab(label_studio, tm
 
         page.goto(f"{project.address}?tab={project.tabs()[REVIEW_TAB]}")
         page.get_by_text(fields["ag_worst"]).wait_for()
-        page.wait_for_function("() => [...document.images].every(image => image.complete)")
-        page.screenshot(path=tmp_path / "label-studio-review.png")
         rows = page.locator(".lsf-table-row").all_inner_texts()
 
     assert "cup" in fields["ag_worst"]
     in_tab = project.tasks(view=project.tabs()[REVIEW_TAB])
     assert [int(row.split()[0]) for row in rows] == list(in_tab)
-    qualities = [each["data"]["ag_quality_min"] for each in in_tab.values()]
-    assert qualities == sorted(qualities)
-    assert len(qualities) > 1
+    priorities = [each["data"]["ag_priority"] for each in in_tab.values()]
+    assert priorities == sorted(priorities, reverse=True)
+    assert len(priorities) > 1
