@@ -33,7 +33,7 @@ class Dispute:
 
 def find_disputes(result: ImageResult, assignments: Assignments) -> Iterator[Dispute]:
     """The disputes on one image of the dataset that `assignments` was made from."""
-    if len(result.record.annotations) < 2:
+    if len(result.record.annotations) < 2 or not result.regions:
         return
     for found in assignments.objects(result):
         members, absent = found.members, found.absent

@@ -60,7 +60,8 @@ def read_gold(
         notes.append(f"names {counted(idle, 'image')} that nobody has annotated")
     if several := sum(len(record.annotations) > 1 for record in matched.values()):
         notes.append(f"has several annotators on {counted(several, 'image')}; the last counts")
-    regions = _regions(matched, dataset, problems)
+    drawn = any(work.regions for record in given for work in record.annotations)
+    regions = _regions(matched, dataset, problems) if drawn else {}
     notes += _foreign_classes(regions, dataset)
     # What FiftyOne says of its other fields, the annotators' among them, is no news.
     news = (note for note in truth.notes if truth.files)

@@ -102,7 +102,9 @@ def _examples(scene: Scene, share: float) -> tuple[Array, Array]:
     beside = cv2.dilate(cores, np.ones((3, 3), np.uint8)).ravel() * _SHARE_BESIDE_OBJECTS
     chances = np.maximum(_SHARE_OF_BACKGROUND + shares * _CELLS_PER_OBJECT, beside).clip(max=1)
     chances *= (covered(squares, scene.crowds) < 0.5) | (shares > 0)
-    cells = np.flatnonzero(np.random.default_rng(scene.group).random(len(chances)) < chances * share)
+    cells = np.flatnonzero(
+        np.random.default_rng(scene.group).random(len(chances)) < chances * share
+    )
     return _features(scene.grid, cells), targets[cells]
 
 
