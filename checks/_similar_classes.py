@@ -60,7 +60,7 @@ def _keys(name: str) -> list[str]:
     text = re.sub(r"(?<=[^\W\d_])[\s_-]+(?=\w)|(?<=\d)[\s_-]+(?=[^\W\d_])", "", text)
     # Letters and units, such as "a" and "A", are classes that differ by case alone.
     text = text.casefold() if len(text) > 2 else text
-    endings = (("ies", "y"), ("(?<=[sxz])es|(?<=[cs]h)es", ""), (r"(?<=[^\W\ds]{3})s", ""))
+    endings = (("ies", "y"), ("(?<=[sxz])es|(?<=[cs]h)es", ""), (r"(?<=[^\W\d]{2}[^\W\ds])s", ""))
     return [text, *(re.sub(f"(?:{ending})$", singular, text) for ending, singular in endings)]
 
 

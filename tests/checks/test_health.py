@@ -148,6 +148,8 @@ def alike_classes(usual, other):
         ("traffic light", "Traffic_Light"),
         ("car", "car "),
         ("box", "boxes"),
+        ("mask", "masks"),
+        ("horses", "horse"),
         ("strawberry", "strawberries"),
         ("caf\u00e9", "cafe\u0301"),
         ("car", "c\u200bar"),
