@@ -2,13 +2,11 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
-import pandas as pd
-
 from annograde._score.result import ScoreResult
-from annograde.core import Finding, RegionResult, Subject, spreadsheet_safe, subject_of
+from annograde.core import KINDS, Finding, RegionResult, Subject, spreadsheet_safe, subject_of
 
 from .facets import Facets
 from .pictures import pictures
@@ -34,6 +32,15 @@ class Card:
     views: list[tuple[View, str | None]]
     cells: list[str]
     key: str
+
+    @property
+    def fixable(self) -> bool:
+        """Whether `fix` has a suggestion to take, or a region, image or keyword to remove."""
+        finding = self.finding
+        keyword = finding.image is not None and finding.region is None and finding.label
+        return bool(
+            finding.suggestion or finding.suggested_label or keyword or KINDS[finding.kind].removed
+        )
 
 
 def flagged_facets(scores: ScoreResult) -> dict[int, Facets]:
@@ -62,7 +69,7 @@ def cards(scores: ScoreResult, positions: Sequence[int]) -> list[Card]:
     viewer = Viewer(scores.images)
     views = [viewer.views(scores.found[at]) for at in positions]
     drawn = iter(pictures([view for own in views for view in own]))
-    rows = scores.findings.iloc[list(positions)].itertuples(index=False)
+    rows = scores.findings.iloc[list(positions)].to_dict("records")
     return [
         _card(scores, at, [(view, next(drawn)) for view in own], row)
         for at, own, row in zip(positions, views, rows, strict=True)
@@ -70,22 +77,26 @@ def cards(scores: ScoreResult, positions: Sequence[int]) -> list[Card]:
 
 
 def _card(
-    scores: ScoreResult, position: int, views: list[tuple[View, str | None]], row: Sequence[object]
+    scores: ScoreResult,
+    position: int,
+    views: list[tuple[View, str | None]],
+    row: Mapping[Hashable, object],
 ) -> Card:
     finding = scores.found[position]
-    subject = subject_of(finding, scores.images)
     result = None
     if finding.image is not None and finding.region is not None:
         result = scores.images[finding.image].regions[finding.region]
     shown = [picture for _, picture in views] or finding.detail
-    identity = (scores.dataset.name, subject, finding.kind, finding.suggested_label, shown)
+    cells = {name: "" if cell is None else spreadsheet_safe(cell) for name, cell in row.items()}
+    # Confidence and wording drift as a dataset grows, while the finding stays the same.
+    identity = (scores.dataset.name, cells | {"confidence": "", "detail": ""}, shown)
     return Card(
         position,
         finding,
-        subject,
+        subject_of(finding, scores.images),
         Facets.of(finding, scores.images),
         result,
         views,
-        ["" if cell is pd.NA else spreadsheet_safe(cell) for cell in row],
+        list(cells.values()),
         hashlib.blake2b(ascii(identity).encode(), digest_size=12).hexdigest(),
     )

@@ -26,6 +26,7 @@ def _on_findings(scores: ScoreResult) -> Iterator[Step]:
         "Press “Save decisions”, and write a training set that follows them:",
         f"annograde export SOURCE --decisions decisions.csv --format {form} --out training-set",
     )
+    yield "To let it also correct what an audit is sure of, add", "--fix"
 
 
 def _on_agreement(agreement: AgreeResult) -> Iterator[Step]:

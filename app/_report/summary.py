@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -52,7 +53,10 @@ def _kinds(scores: ScoreResult) -> list[tuple[str, int, list[tuple[str, int]]]]:
 def _failures(problems: Sequence[Problem], folders: Sequence[str]) -> Table | None:
     # The page is sent to others, so it leaves out the details, which may hold local paths.
     causes = list({(p.where, p.what.partition(":")[0].partition(" in ")[0]): 0 for p in problems})
-    rows = [[_without(folders, text) for text in cause] for cause in causes[:MOST_ROWS]]
+    rows = [
+        (Path(where).name if Path(where).is_absolute() else where, _without(folders, what))
+        for where, what in causes[:MOST_ROWS]
+    ]
     return table(pd.DataFrame(rows, columns=["where", "what"]), total=len(causes))
 
 

@@ -136,7 +136,7 @@ find("#gallery").addEventListener("keydown", (event) => {
     moveTo(neighbour(STEP_KEYS[event.key]));
   } else if (decision === "") {
     decide(card, "");
-  } else if (decision && !event.repeat && card.querySelector(`button[value=${decision}]`)) {
+  } else if (decision && !event.repeat && card.querySelector(`[value=${decision}]:enabled`)) {
     decide(card, decision);
     moveTo(neighbour(1));
   } else {

@@ -72,3 +72,21 @@ def test_a_browser_that_stores_nothing_says_so_and_still_saves(page, tmp_path):
     page.click("#gallery button[value=fine] >> nth=1")
     assert "save before you leave" in page.inner_text("#progress")
     assert [row["decision"] for row in saved(page, tmp_path / "d.csv")] == ["", "fine", ""]
+
+
+def test_a_decision_that_export_could_not_carry_out_cannot_be_made(page, tmp_path):
+    findings = [
+        Finding("convention", 0.9, "scores low", label="disc"),
+        Finding("similar_classes", 0.8, "1 use", label="Disc", suggested_label="disc"),
+        Finding("malformed", 0.9, "sliver", 0, 0),
+        Finding("no_object", 0.8, "looks like background", 0, 1),
+        Finding("wrong_class", 0.7, "does not seem to apply", 0, label="night"),
+    ]
+    opened(page, with_findings([discs(0)], findings), tmp_path)
+    offered = [c.locator("button:enabled").all_inner_texts() for c in page.locator(".card").all()]
+    assert list(map(" ".join, offered)) == [
+        *("fine", "fine fix", "fine drop", "fine fix drop", "fine fix drop image")
+    ]
+    page.click("#start")
+    page.keyboard.type("23")
+    assert shown(page, "decision") == [""] * 5
