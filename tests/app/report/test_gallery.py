@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from skimage.color import rgb2hsv
 
 from annograde._report import page as report
 from annograde.checks import CHECKS
@@ -12,8 +13,10 @@ YELLOW, BLUE, ORANGE = (255, 214, 10), (0, 229, 255), (230, 150, 50)
 
 
 def where(picture, colour):
-    """The rows and columns that have a colour, as nearly as JPEG keeps it."""
-    return np.argwhere(np.abs(picture - colour).max(axis=2) < (60 if colour == BLUE else 45))
+    """The rows and columns that have a colour's hue. JPEG makes a thin line paler."""
+    hues, vividness, light = np.moveaxis(rgb2hsv(picture / 255), 2, 0)
+    alike = np.abs(hues - rgb2hsv(np.divide(colour, 255))[0]) < 0.02
+    return np.argwhere(alike & (vividness > 0.5) & (light > 0.65))
 
 
 def inks(picture):
