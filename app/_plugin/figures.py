@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 import annograde
-from annograde.agreement import ScoredRegions, rank_annotators
+from annograde.agreement import Ranked, ScoredRegions, rank_annotators
 from annograde.connectors.fiftyone import (
     BINS,
     MISSING,
@@ -17,7 +17,7 @@ from annograde.connectors.fiftyone import (
     readable_fields,
     region_groups,
 )
-from annograde.core import CHECK, GOOD, KINDS, POOR
+from annograde.core import CHECK, FINE, GOOD, KINDS, POOR
 
 Row = dict[str, Any]
 
@@ -84,28 +84,31 @@ def annotator_rows(dataset: Collection) -> list[Row]:
     images = images_by_annotator(dataset)
     if len(images) < 2:
         return []
-    traits = ("annotator", "label", "outline", "size", "flagged")
-    by_name: defaultdict[str, list[ScoredRegions]] = defaultdict(list)
-    for group in region_groups(dataset, *traits):
-        figures = (group[name] for name in (*traits, "regions", "total", "squares"))
-        by_name[group["annotator"]].append(ScoredRegions(*figures))
-    missed = finding_counts(dataset, "field", "annotator", "suggested_label")
-    groups = [group for own in by_name.values() for group in own] + [
-        ScoredRegions(name, label, False, None, True, count, 0.0, 0.0)
-        for (path, name, label), count in missed.items()
-        if path == MISSING.path and name in images
-    ]
-    ranked = rank_annotators(groups, images)[:_MOST_ROWS]
-    return [_annotator_row(by_name[one.annotator]) | {"verdict": one.verdict} for one in ranked]
+    traits = ("annotator", "label", "outline", "size")
+    totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    marks = []
+    for group in region_groups(dataset, *traits, "flagged"):
+        marks.append(ScoredRegions(*(group[n] for n in (*traits, "regions", "total", "squares"))))
+        count = group["regions"]
+        totals[group["annotator"]].update(
+            regions=count, quality=group["total"], flagged=count * group["flagged"]
+        )
+    attributes = ("kind", "field", "annotator", "drawn_as", "suggested_label")
+    for found, count in finding_counts(dataset, *attributes, without=[FINE]).items():
+        kind, path, name, drawn, suggested = found
+        if path and kind != "misplaced" and name in images:
+            marks.append(ScoredRegions.faults(name, drawn or suggested, count))
+    ranked = rank_annotators(marks, images)[:_MOST_ROWS]
+    return [_annotator_row(one, totals[one.annotator]) for one in ranked]
 
 
-def _annotator_row(own: list[ScoredRegions]) -> Row:
-    regions = sum(group.count for group in own)
+def _annotator_row(ranked: Ranked, totals: Counter[str]) -> Row:
     return {
-        "annotator": own[0].annotator,
-        "regions": regions,
-        "quality": round(sum(group.total for group in own) / regions, 2),
-        "flagged": f"{sum(group.count for group in own if group.flagged) / regions:.0%}",
+        "annotator": ranked.annotator,
+        "regions": totals["regions"],
+        "quality": round(totals["quality"] / totals["regions"], 2),
+        "flagged": f"{totals['flagged'] / totals['regions']:.0%}",
+        "verdict": ranked.verdict,
     }
 
 

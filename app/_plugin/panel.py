@@ -60,7 +60,7 @@ _TABLES = {
         },
     ),
 }
-_OWN_COLOURS = {SUGGESTED: "#ffffff", MISSING: "#cc79a7", FINDINGS: "#555555"}
+_OWN_COLOURS = {SUGGESTED: "#009e73", MISSING: "#cc79a7", FINDINGS: "#555555"}
 _LAYOUT = {
     "barmode": "stack",
     "bargap": 0.05,

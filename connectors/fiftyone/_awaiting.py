@@ -14,7 +14,7 @@ _ON_LABELS = [TAGS[FINE], TAGS[DROP]]
 
 
 def is_undecided(labels: str = "") -> ViewField:
-    return ViewField(f"{labels}tags").if_null([]).intersection([_ON_LABELS]).length() == 0
+    return ViewField(f"{labels}tags").if_null([]).intersection(_ON_LABELS).length() == 0
 
 
 def is_flagged() -> ViewField:

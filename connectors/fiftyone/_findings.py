@@ -131,9 +131,8 @@ def stored_anew(
         after.add_on_region(each)
     if not labels_changed:
         decisions = [decision for decision in image.record.decisions if decision.kind]
-        after.add_off_regions(
-            f for f in image.findings if not any(d.concerns(f) for d in decisions)
-        )
+        new = (f for f in image.findings if not any(d.concerns(f) for d in decisions))
+        after.add_off_regions(new, [work.annotator for work in image.record.annotations])
     after.keep_tags(before)
     kept = [found for found in before.findings if found.get("field") in unread]
     kept += before.decided_off_regions()
@@ -166,10 +165,11 @@ class _Labels:
             about = {"field": region.layer, "region_id": region.id}
             counted = str(result.object_index) if result.needs_review else None
             found |= about | {"drawn": drawn, "twin": written.twin, "counted_as": counted}
+            found |= {"annotator": result.annotation.annotator, "drawn_as": region.label}
             if finding.suggestion:
                 self._suggest(found, region.label, finding.suggestion)
 
-    def add_off_regions(self, findings: Iterable[Finding]) -> None:
+    def add_off_regions(self, findings: Iterable[Finding], annotators: Sequence[str]) -> None:
         for finding in (finding for finding in findings if finding.flagged):
             shape, name = finding.suggestion, finding.suggested_label
             where = [round(edge) for edge in shape.bounds] if shape else finding.detail
@@ -180,6 +180,8 @@ class _Labels:
                 box = label_of(Box.from_bounds(shape.bounds), self.size)
                 self.put(MISSING, [new_label(_id_in(MISSING, found), name, box)])
                 found |= {"field": MISSING.path, "region_id": str(_id_in(MISSING, found))}
+                if len(annotators) == 1:
+                    found["annotator"] = annotators[0]
                 if not _is_upright_box(shape):
                     self._suggest(found, name, shape)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from fiftyone import ViewExpression, ViewField
 
-from annograde.core import UNNAMED_ANNOTATOR
+from annograde.core import RULINGS, UNNAMED_ANNOTATOR, Ruling
 
 from ._awaiting import awaiting, is_flagged, labels_of
 from ._database import Collection, Document
@@ -60,10 +60,13 @@ def images_by_annotator(dataset: Collection) -> dict[str, int]:
     return {count["_id"]: count["count"] for count in counts}
 
 
-def finding_counts(dataset: Collection, *attributes: str) -> Counter[tuple[Any, ...]]:
-    """How many findings await a reviewer, by the values of these attributes."""
+def finding_counts(
+    dataset: Collection, *attributes: str, without: Sequence[Ruling] = RULINGS
+) -> Counter[tuple[Any, ...]]:
+    """How many findings are `without` these rulings, by the values of some attributes."""
     by = [{"$ifNull": [f"${name}", None]} for name in attributes]
-    groups = _over_labels(dataset, awaiting(dataset), [{"$group": {"_id": by, "n": {"$sum": 1}}}])
+    count = {"$group": {"_id": by, "n": {"$sum": 1}}}
+    groups = _over_labels(dataset, awaiting(dataset, without), [count])
     return Counter({tuple(group["_id"]): group["n"] for group in groups})
 
 
