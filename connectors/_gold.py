@@ -1,5 +1,7 @@
 """Reading the right answers, from any source."""
 
+from dataclasses import replace
+
 from annograde.core import Dataset, Progress, ReadOptions
 
 from . import label_studio, tables
@@ -19,4 +21,6 @@ def pull_gold(source: SourceLike, options: ReadOptions, progress: Progress) -> D
     # FiftyOne's free text is named by field, and these are other fields.
     free_text = () if fields else options.free_text
     own = ReadOptions(images=options.images, free_text=free_text, fields=fields)
-    return open_source(source, own).pull(progress)
+    gold = open_source(source, own).pull(progress)
+    # What FiftyOne says of its other fields, the annotators' among them, is no news.
+    return replace(gold, notes=()) if fields else gold

@@ -63,9 +63,7 @@ def read_gold(
     drawn = any(work.regions for record in given for work in record.annotations)
     regions = _regions(matched, dataset, problems) if drawn else {}
     notes += _foreign_classes(regions, dataset)
-    # What FiftyOne says of its other fields, the annotators' among them, is no news.
-    news = (note for note in truth.notes if truth.files)
-    told = [*(f"--gold: {note}" for note in news), *(f"--gold {note}" for note in notes)]
+    told = [*(f"--gold: {note}" for note in truth.notes), *(f"--gold {note}" for note in notes)]
     return replace(
         dataset,
         notes=(*dataset.notes, *told),
