@@ -121,13 +121,15 @@ class _Equations:
         def loosened(prior: float | Floats, effect: Floats) -> Floats:
             return prior / (1 + prior * (effect / (_UNUSUAL * spread)) ** 2)
 
-        effect, others = np.zeros(len(self._marks)), np.zeros(len(self._priors))
+        effect: Floats = np.zeros(len(self._marks))
+        others: Floats = np.zeros(len(self._priors))
         for _ in range(_PASSES):
             prior = loosened(_ANNOTATOR_PRIOR, effect)
             own = self._marks + prior
             mix = self._crossed / own[:, None]
             reduced = self._shared + np.diag(loosened(self._priors, others)) - self._crossed.T @ mix
-            others = np.linalg.solve(reduced, self._by_effect - mix.T @ self._by_annotator)
+            rest = self._by_effect - mix.T @ self._by_annotator
+            others = np.linalg.solve(reduced, rest).astype(np.float64)
             effect = self._by_annotator / own - mix @ others
         leaning = np.linalg.solve(reduced, mix.T).T
         part = prior * self._marks / own
