@@ -138,13 +138,17 @@ class Clean(Job):
     key, label, icon = "clean", "Remove scores", "cleaning_services"
 
     def fill_form(self, ctx: Context, form: Any) -> None:
-        goes = "So do decisions on regions, except 'fix'. Those on other findings go."
+        goes = "Decisions to fix go, and so do all on missing objects, copies and keywords."
         form.view("scope", types.Warning(label=f"{self.__doc__} Your labels and tags stay. {goes}"))
 
     def run(self, ctx: Context, progress: Progress) -> Outcome:
         report = annograde.clean(ctx.dataset, progress=progress)
         line = f"Cleaned {counted(report.written, 'image')}."
-        return Outcome([line], report.problems, [ctx.ops.clear_view, ctx.ops.reload_dataset])
+        # Clearing a view reloads the dataset too. Asked for both, the App would also fetch that
+        # view, which may be one that we have just deleted.
+        viewing = ctx.request_params.get("view") or ctx.request_params.get("view_name")
+        then = ctx.ops.clear_view if viewing else ctx.ops.reload_dataset
+        return Outcome([line], report.problems, [then])
 
 
 def _scored(result: annograde.ScoreResult) -> str:

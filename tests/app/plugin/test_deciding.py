@@ -62,6 +62,7 @@ def test_an_export_from_a_review_view_is_the_dataset_with_the_accepted_kept(data
     assert decide("fine", dataset, WORST, "1.png") == "Marked 1 region as fine."
     assert waiting(dataset) == ["2.png", "3.png"]
     assert dataset.values("ag_flagged") == [0, 0, 1, 1]
+    assert sum(row["regions"] for row in loaded(dataset)["reasons"]) == 2
     assert form("export", dataset, {"view_name": WORST})["acts_on"].default == "dataset"
     for request in ({"view_name": WORST}, {"view": dataset.load_saved_view(WORST).limit(1)}):
         assert list(exported(dataset, tmp_path, request, min_quality=0.8)) == ["0.png", "1.png"]

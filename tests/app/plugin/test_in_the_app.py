@@ -50,13 +50,13 @@ def cy(page, name):
     return page.locator(f'[data-cy="{name}"]')
 
 
-def open_operator(page, label):
+def open_operator(page, label, shows="that the grid shows"):
     page.evaluate("document.activeElement.blur()")
     page.keyboard.press("`")  # The button is out of sight while a panel is open.
     cy(page, "operators-browser-search").fill(f"annograde: {label}")
     page.get_by_text(f"annograde: {label}").first.wait_for()
     page.keyboard.press("Enter")
-    page.get_by_text("that the grid shows").wait_for()
+    page.get_by_text(shows).wait_for()
 
 
 def execute(page, outcome):
@@ -136,7 +136,7 @@ def test_score_sort_click_a_bar_and_export_that_view(app, dataset, page, tmp_pat
     assert all(int(region["ag_quality"] * 20) == best_bin for region in coco["annotations"])
 
 
-def test_a_saved_view_and_a_sidebar_filter_both_narrow_an_operator(app, dataset, page):
+def test_decide_on_a_patch_then_narrow_an_operator_and_clean_from_a_saved_view(app, dataset, page):
     worst = dataset.load_saved_view("annograde: worst regions in polylines")
     qualities = worst.values("polylines.ag_quality")
     visit(page, f"{app}/datasets/demo")
@@ -145,7 +145,12 @@ def test_a_saved_view_and_a_sidebar_filter_both_narrow_an_operator(app, dataset,
     expect_count(page, len(qualities), "patch")
     take_picture(page, "worst")
 
-    limit = round(sum(qualities[3:5]) / 2, 7)
+    cy(page, "looker").first.hover()
+    cy(page, "looker").first.click(position={"x": 10, "y": 10})
+    page.get_by_title("Fine: a false alarm").or_(page.get_by_label("Fine: a false")).first.click()
+    expect_count(page, len(qualities) - 1, "patch")
+
+    limit = round(sum(qualities[4:6]) / 2, 7)
     cy(page, "sidebar-field-arrow-enabled-polylines").click()
     cy(page, "numeric-filter-polylines.ag_quality").locator("input[placeholder=max]").fill(
         f"{limit}"
@@ -154,7 +159,17 @@ def test_a_saved_view_and_a_sidebar_filter_both_narrow_an_operator(app, dataset,
     expect_count(page, 4, "of")
     open_operator(page, "Tag by threshold")
     execute(page, "Tagged 4 regions")
-    assert dataset.count_label_tags() == {"review": 4}
+    assert dataset.count_label_tags() == {"accepted": 1, "review": 4}
+    page.get_by_role("button", name="Done").click()
+
+    cy(page, "new-panel-btn").click()
+    cy(page, "new-panel-option-quality").click()
+    page.get_by_text("Findings to review").wait_for()
+    open_operator(page, "Remove scores", "Your labels and tags stay")
+    execute(page, "Cleaned")
+    page.get_by_text("Nothing scored yet").wait_for()
+    expect_count(page, len(dataset))
+    expect(page.get_by_text("ag_findings")).to_have_count(0)
 
 
 def test_a_run_goes_on_after_the_browser_closes(app, dataset, page):

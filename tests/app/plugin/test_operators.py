@@ -256,3 +256,20 @@ def test_the_export_form_warns_that_it_will_replace_an_export(dataset, tmp_path)
     run("export", dataset, {"out": out})
     assert "replaces the export" in form("export", dataset, out=out)["replaces"].view.label
     assert "replaces" not in form("export", dataset, out="~nobody-by-this-name/set")
+
+
+def test_an_audit_and_a_corrected_export_take_a_field_of_predictions(fo, dataset):
+    found = fo.Detection(label="disc", bounding_box=[0.25, 0.27, 0.42, 0.45], confidence=0.9)
+    dataset.set_values("model", [fo.Detections(detections=[found.copy()]) for _ in dataset])
+    assert form("audit", dataset)["detections"].type.values == ["model"]
+    answer = said(run("audit", dataset, {"detections": "model"}, view=dataset.skip(2)))
+    assert answer.startswith("Graded 3 regions in 2 images")
+    assert "could only be scored" in answer
+    assert dataset.values("ag_flagged") == [None, None, 1, 0]
+    assert "Only count" in form("export", dataset, fix=True)["preview"].view.label
+    params = {"fix": True, "detections": "model", "dry_run": True}
+    answer = said(run("export", dataset, params, view=dataset.skip(2)))
+    assert answer.startswith("Would write 2 of 2 images")
+    assert "could only be scored" in answer
+    stopped = said(run("audit", dataset, {"model": "absent"}, operator_uri="App"))
+    assert stopped.startswith("Stopped: absent has no encoder")

@@ -43,6 +43,7 @@ def test_it_is_read_and_can_be_reviewed(dataset):
     assert {row["keyword"] for row in state["keywords"]} == {"cat", "dog"}
     speck = dataset.load_saved_view(WORST).match({"gt.ag_reason": "speck"}).values("id")
     run("fine", dataset, view_name=WORST, selected=speck)
+    assert [row["reason"] for row in loaded(dataset)["reasons"]] == ["too loose"]
     result = annograde.export(dataset, format="coco", min_quality=0.8, dry_run=True, workers=0)
     assert (result.images_kept, result.regions_kept) == (2, 3)
 
