@@ -32,6 +32,7 @@ from annograde.core import (
     Box,
     Dataset,
     Ellipse,
+    Finding,
     ImageRecord,
     ImageResult,
     LocalImage,
@@ -88,13 +89,14 @@ def made_up_results(records: tuple[ImageRecord, ...]) -> Push:
     """Every default field. A fifth of the regions are flagged, and have a suggestion."""
     random = np.random.default_rng(0)
     suggestion = Polygon.from_rings(Ellipse(500, 500, 90, 90).outline[::5])
+    loose = Finding("misplaced", 0.9, "too loose", suggestion=suggestion)
     images = []
     for record in records:
         regions = []
         for work, region in record.regions():
             scores = dict(zip(SCORES, random.random(len(SCORES)).tolist(), strict=True))
             regions.append(
-                RegionResult(work, region, scores, "poor", "too loose", suggestion=suggestion)
+                RegionResult(work, region, scores, "poor", "too loose", findings=(loose,))
                 if scores["quality"] < 0.2
                 else RegionResult(work, region, scores, "good")
             )
