@@ -26,4 +26,4 @@ def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.array([0.5])
     from scipy.stats import rankdata  # Slow to import, and `final` is seldom asked for.
 
-    return np.asarray(rankdata(values) - 1) / (len(values) - 1)
+    return np.asarray((rankdata(values) - 1) / (len(values) - 1), np.float64)
