@@ -117,14 +117,25 @@ class Bench:
         return dict(self.tool["judge"](key, found)) | remedies | {"cpu_s": seconds}
 
     def _remedies(self, truth: Body, flagged: pd.DataFrame) -> Figures:
-        """Of flagged boxes to add or move: the share within an IoU of 0.6 of a published one."""
+        """The share of suggested boxes within an IoU of 0.6 of a published one, and of suggested
+        classes that are that box's. The `firm` ones are those that are not marked as guesses."""
         names = {image["id"]: image["file_name"] for image in truth["images"]}
-        boxes = pd.DataFrame(truth["annotations"]).groupby("image_id").bbox.agg(list).rename(names)
-        close = [
-            self.tool["iou"](row[BOX].tolist(), boxes.get(row.image, [])).max(initial=0) > 0.6
-            for _, row in flagged.dropna(subset=BOX).iterrows()
-        ]
-        return {"close_box": float(np.mean(close)) if close else np.nan}
+        classes = {category["id"]: category["name"] for category in truth["categories"]}
+        published = pd.DataFrame(truth["annotations"])
+        published["image"] = published.image_id.map(names)
+        rows = []
+        for _, row in flagged.iterrows():
+            own = published[published.image == row.image]
+            box = row.bbox if row.kind == "wrong_class" else row[BOX].tolist()
+            overlaps = self.tool["iou"](box, own.bbox.tolist())
+            if row.kind in ("missing", "misplaced"):
+                rows.append(("close_box", row.rough, overlaps.max(initial=0) > 0.6))
+            if row.kind in ("missing", "wrong_class") and overlaps.max(initial=0) > 0.3:
+                label = classes[own.category_id.iloc[overlaps.argmax()]]
+                rows.append(("right_class", row.rough, row.suggested_label == label))
+        table = pd.DataFrame(rows, columns=["figure", "rough", "right"])
+        firm = table.query("rough == False").groupby("figure").right.mean().add_prefix("firm_")
+        return {**table.groupby("figure").right.mean(), **firm}
 
     def _read(self, name: str = "truth.json") -> Body:
         return dict(json.loads((self.folder / name).read_text()))
@@ -133,7 +144,7 @@ class Bench:
         labels = self.out / f"{self.folder.name}-{trial}-{self.seed}.json"
         labels.write_text(json.dumps(body))
         table, started = labels.with_suffix(".csv"), time.process_time()
-        annograde.audit(
+        result = annograde.audit(
             labels,
             images=self.folder / "images",
             findings=table,
@@ -141,7 +152,8 @@ class Bench:
             workers=0,
             **options,
         )
-        found = pd.read_csv(table)
+        found = pd.read_csv(table).assign(rough=[finding.rough for finding in result.found])
+        found["bbox"] = found.region_id.map({a["id"]: a["bbox"] for a in body["annotations"]})
         return found[found.kind.isin(KINDS)], time.process_time() - started
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from .arrays import Array, Each
 from .centres import heat_of, learn_centres
 from .detected import snapped
-from .framing import learn_framing
+from .framing import is_close, learn_framing
 from .knowledge import Knowledge
 from .naming import Guesses, Naming, naming
 from .network import Network
@@ -35,8 +35,10 @@ class Verdicts:
     misplaced: Array | None
     no_object: Array
     better: Array
+    better_is_close: Array
     missing: Array
     missing_boxes: Array
+    missing_is_close: Array
     missing_class: Guesses
 
 
@@ -46,6 +48,7 @@ class _Clues:
     placing: Examples
     undrawn: Undrawn
     better: Array
+    better_is_close: Array
     fold: int
 
 
@@ -108,8 +111,10 @@ class Auditor:
             misplaced=misplaced if self.of_placing else None,
             no_object=no_object,
             better=clues.better,
+            better_is_close=clues.better_is_close,
             missing=chances(self.of_undrawn, clues.undrawn.examples, 1)[0],
             missing_boxes=clues.undrawn.boxes,
+            missing_is_close=clues.undrawn.close,
             missing_class=clues.undrawn.guesses,
         )
 
@@ -122,6 +127,7 @@ def _clues(
         placing(scene, seen, knowledge, usual),
         undrawn(scene, seen, knowledge),
         snapped(seen.second.better[: len(scene.labels)], scene.detected),
+        is_close(seen.second.grades[: len(scene.labels)]),
         scene.fold,
     )
 

@@ -27,6 +27,7 @@ _MOST_OBJECTS = 60
 _DEPTH = 48
 _BOXES_AT_ONCE = 128
 _MOVE_UNIT = 0.25
+_CLOSE_IOU = 0.7
 _COARSE = 4
 _THIRDS = np.eye(_COARSE, dtype=np.float32).repeat(SIDE // _COARSE, axis=1) * _COARSE / SIDE
 _TO_COARSE = np.kron(_THIRDS, _THIRDS)
@@ -44,6 +45,11 @@ class Framing:
 
     grades: Array
     better: Array
+
+
+def is_close(grades: Array) -> Array:
+    """Whether each box is likely near enough to its object to be drawn without a person."""
+    return np.asarray(expit(grades[:, 0]) >= _CLOSE_IOU)
 
 
 class Viewer:

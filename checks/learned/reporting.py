@@ -71,7 +71,7 @@ def _on_object(
             _fault(shape.bounds, better),
             position,
             suggestion=_redrawn(subject, index, better),
-            rough=not (isinstance(shape, Box) and shape.upright)
+            rough=not (isinstance(shape, Box) and shape.upright and verdicts.better_is_close[index])
             or bounds_iou(shape.bounds, better) > _SAME_PLACE_IOU,
         ),
         Finding(
@@ -103,7 +103,7 @@ def _missing(
             annotator=works[0].annotator if len(works) == 1 else None,
             suggested_label=label,
             suggestion=Box.from_bounds(_bounds(verdicts.missing_boxes[index] * to_pixels)),
-            rough=not verdicts.missing_class.clear[index],
+            rough=not (verdicts.missing_class.clear[index] and verdicts.missing_is_close[index]),
         )
 
 

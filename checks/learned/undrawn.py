@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from .arrays import Array, areas, covered, ious, most, proportions, shared
 from .detected import class_support, support
+from .framing import is_close
 from .knowledge import Knowledge
 from .naming import FEWEST_EXAMPLES, Guesses
 from .odds import Examples
@@ -23,10 +24,11 @@ _CLEAR_IOU = 0.3
 
 @dataclass(frozen=True, slots=True)
 class Undrawn:
-    """`boxes` and `guesses` follow the examples that are no decoys."""
+    """`boxes`, whether they are `close`, and `guesses` follow the examples that are no decoys."""
 
     examples: Examples
     boxes: Array
+    close: Array
     guesses: Guesses
 
 
@@ -72,6 +74,7 @@ def undrawn(scene: Scene, seen: Sighting, knowledge: Knowledge) -> Undrawn:
     return Undrawn(
         Examples(np.column_stack(columns)[used], is_decoy[used].astype(int)),
         boxes[used & ~is_decoy],
+        is_close(found.grades[used & ~is_decoy]),
         Guesses.of(scores[used & ~is_decoy], opinion.counts[:-1] >= FEWEST_EXAMPLES),
     )
 

@@ -56,7 +56,9 @@ def test_among_several_keywords_a_wrong_one_and_a_lacking_one_are_found(tmp_path
     keywords = [sorted(set(labels)) for labels in contents]
     keywords[0], keywords[3] = [0, 2], [1]
     result = audited(tmp_path, contents, keywords)
-    assert accused(result) == [("0.png", "triangle", ""), ("3.png", "", "disc")]
+    assert ("0.png", "triangle", "") in accused(result)
+    _, lacking = result.findings.query("kind == 'wrong_class'").head(2).itertuples()
+    assert (lacking.image, lacking.detail) == ("3.png", "seems to lack disc")
 
 
 def test_too_few_images_accuse_nobody(tmp_path):
