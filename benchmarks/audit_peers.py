@@ -23,16 +23,18 @@ from sklearn.metrics import average_precision_score
 
 import annograde
 
-_DETR_IMAGES = 6
+_DETR_IMAGES = 4
 
 
-def speed(data: Path, tool: dict[str, Any], out: Path, count: int = 100) -> None:
+def speed(data: Path, tool: dict[str, Any], out: Path, count: int = 80) -> None:
     """CPU time for an image: a first audit, a rerun after 1% of the boxes move, and DETR."""
     import torch
-    from transformers import DetrForObjectDetection
+    from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
     torch.set_num_threads(1)
-    detr = DetrForObjectDetection.from_pretrained("facebook/detr-resnet-50").eval()
+    # Its time does not depend on its weights.
+    config = DetrConfig(backbone_config=ResNetConfig(out_features=["stage4"]))
+    detr = DetrForObjectDetection(config).eval()
     folder, body = data / "coco", json.loads((data / "coco" / "truth.json").read_text())
     body["images"] = body["images"][:count]
     ids = {image["id"] for image in body["images"]}

@@ -27,7 +27,8 @@ def collages(photographs: Sequence[Photograph]) -> tuple[dict[str, Image.Image],
     random = np.random.default_rng(_SEED)
     cut_outs = [list(_cut_outs(photographs, label)) for label in CLASSES]
     textures = [data.gravel(), data.grass(), data.brick()]
-    images, annotations = {}, []
+    images: dict[str, Image.Image] = {}
+    annotations: list[dict[str, Any]] = []
     for image_id in range(_IMAGES):
         top, left = random.integers(512 - _SIDE, size=2)
         grey = textures[image_id % len(textures)][top : top + _SIDE, left : left + _SIDE, None]

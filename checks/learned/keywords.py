@@ -13,7 +13,7 @@ from .arrays import Array, unit
 from .classifier import Classifier, Opinion
 from .knowledge import CLOSE_UP_COMPONENTS, MOST_EXAMPLES
 from .looking import Asked, Means, groups, in_turns
-from .naming import FEWEST_EXAMPLES, Guesses, class_columns, swapped
+from .naming import FEWEST_EXAMPLES, Guesses, against_the_rest, swapped
 from .notes import too_rare, unseen
 from .odds import USUAL_SHARE, Examples, Odds
 from .projection import Projection
@@ -22,7 +22,8 @@ from .sample import FEWEST_OBJECTS
 from .scene import FOLDS
 
 _CELLS_A_SIDE = 16
-_REACH = 1.0
+# People who choose a wrong keyword mostly choose a plausible one.
+_SHARE_SIMILAR = 0.8
 _RIDGES = (0.05, 0.3, 1.5)
 _LIKELY_SCORE = 0.5
 _MOST_KEYWORDS = 2000
@@ -48,7 +49,7 @@ class Question:
         keywords = sorted(keyword for keyword, _ in common)
         given = np.array([[keyword in some for keyword in keywords] for some in chosen])
         shorten = Projection.learn(features, CLOSE_UP_COMPONENTS)
-        rows = unit(shorten(features)) * _REACH
+        rows = unit(shorten(features))
         classifier, ridge = min(
             ((Classifier.learn(rows, given, numbers, ridge=ridge), ridge) for ridge in _RIDGES),
             key=lambda pair: float((pair[0].held_out_errors() ** 2).sum()),
@@ -57,7 +58,7 @@ class Question:
         of_given, of_lacking = [], []
         for row, own, group in zip(rows, given, numbers, strict=True):
             opinion, present = classifier(row[None], group), np.flatnonzero(own)
-            _, wrong = swapped(opinion, own[None], np.random.default_rng(group))
+            _, wrong = swapped(opinion, own[None], _SHARE_SIMILAR, seed=group)
             of_given.append(_examples(opinion, present, wrong))
             forgettable = present if len(present) > 1 else None
             of_lacking.append(_examples(opinion, _likeliest_absent(opinion, own), forgettable))
@@ -75,7 +76,7 @@ class Question:
         self, features: Array, answers: Answers, group: int, rare: Counter[str | None]
     ) -> Iterator[Finding]:
         """Findings without their image. Keywords with too few examples are counted in `rare`."""
-        opinion = self.classifier(unit(self.shorten(features)) * _REACH, group)
+        opinion = self.classifier(unit(self.shorten(features)), group)
         enough = opinion.counts >= FEWEST_EXAMPLES
         known = {keyword: at for at, keyword in enumerate(self.keywords) if enough[at]}
         votes = Counter(keyword for chosen in answers.values() for keyword in chosen)
@@ -110,7 +111,8 @@ class Question:
 
 def _examples(opinion: Opinion, drawn: Array, decoys: Array | None = None) -> Examples:
     labels = drawn if decoys is None else np.r_[drawn, decoys]
-    columns = class_columns(opinion, np.zeros(len(labels), int), labels)
+    own, _, lead = against_the_rest([opinion.scores], np.zeros(len(labels), int), labels)
+    columns = [own, lead, np.log1p(opinion.counts[labels])]
     return Examples(np.column_stack(columns), (np.arange(len(labels)) >= len(drawn)).astype(int))
 
 

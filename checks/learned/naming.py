@@ -17,7 +17,6 @@ FEWEST_EXAMPLES = 5
 """Of a class, in other images, before anyone is accused about it."""
 
 _DECOYS_PER_LABEL = 3
-# A slip of the hand gives any class, as often as it is used. A slip of the eye gives a similar one.
 _SHARE_SIMILAR = 0.2
 _DOUBTED_MARGIN = 0.5
 _CLEAR_LEAD = 0.25
@@ -61,11 +60,13 @@ def naming(scene: Scene, seen: Sighting, knowledge: Knowledge, *, decoys: bool) 
 
     objects, labels = np.arange(count), scene.labels
     if decoys:
-        spoiled, wrong = swapped(opinion, given, np.random.default_rng(scene.group))
+        spoiled, wrong = swapped(opinion, given, _SHARE_SIMILAR, seed=scene.group)
         objects, labels = np.r_[objects, spoiled], np.r_[labels, wrong]
     own = fellows[objects, labels]
     columns = [
-        *class_columns(opinion, objects, labels),
+        *against_the_rest([opinion.scores, opinion.near], objects, labels),
+        np.sqrt(opinion.scores[objects, labels].clip(0)),
+        np.log1p(opinion.counts[labels]),
         *against_the_rest([alike_here, detected], objects, labels),
         *(own > 0, np.log1p(own), np.log1p(count - 1 - own)),
         shapes[objects, labels] - shapes.max(axis=1)[objects],
@@ -79,15 +80,6 @@ def naming(scene: Scene, seen: Sighting, knowledge: Knowledge, *, decoys: bool) 
     )
 
 
-def class_columns(opinion: Opinion, items: Array, labels: Array) -> list[Array]:
-    """What the classifier holds for and against giving these items these labels."""
-    return [
-        *against_the_rest([opinion.scores, opinion.near], items, labels),
-        np.sqrt(opinion.scores[items, labels].clip(0)),
-        np.log1p(opinion.counts[labels]),
-    ]
-
-
 def against_the_rest(tables: Sequence[Array], items: Array, labels: Array) -> list[Array]:
     """From each (items, classes) table: the label's value, the best other one, and the lead."""
     columns = []
@@ -98,11 +90,17 @@ def against_the_rest(tables: Sequence[Array], items: Array, labels: Array) -> li
     return columns
 
 
-def swapped(opinion: Opinion, given: Array, random: np.random.Generator) -> tuple[Array, Array]:
-    """Decoys: items, each with a class that it was not `given`. Doubtful items give none."""
+def swapped(
+    opinion: Opinion, given: Array, share_similar: float, *, seed: int
+) -> tuple[Array, Array]:
+    """Decoys: items, each with a class that it was not `given`. Doubtful items give none.
+
+    A slip of the hand gives any class, as often as it is used, and one of the eye a similar one.
+    """
+    random = np.random.default_rng(seed)
     scores, allowed = opinion.scores, ~given & (opinion.counts > 0)
     trusted = scores.max(axis=1) - (scores * given).max(axis=1) < _DOUBTED_MARGIN
     items = np.flatnonzero(trusted & allowed.any(axis=1)).repeat(_DECOYS_PER_LABEL)
-    similar = random.random((len(items), 1)) < _SHARE_SIMILAR
+    similar = random.random((len(items), 1)) < share_similar
     weights = np.where(similar, scores[items].clip(1e-3) ** 2, opinion.counts) * allowed[items]
     return items, (weights / random.exponential(size=weights.shape)).argmax(axis=1)

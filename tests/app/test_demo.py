@@ -7,6 +7,7 @@ import pytest
 from pycocotools.coco import COCO
 
 import annograde
+from annograde._demo.collages import ERRORS
 from support.command import annograde_command
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -55,3 +56,11 @@ def test_the_example_scorer_and_filter_run(folder, tmp_path):
     done = subprocess.run([*command, tmp_path / "set"], capture_output=True, text=True, check=True)
     assert "contrast" in done.stdout
     assert 0 < len(COCO(tmp_path / "set" / "annotations.json").imgs) < 12
+
+
+def test_the_audit_finds_both_errors_of_each_kind(folder):
+    done = annograde_command("demo", "--out", folder, "--audit")
+    assert (done.returncode, done.stderr) == (0, "")
+    found = pd.read_csv(folder / "audit" / "findings.csv").query("flagged and image.notna()")
+    planted = {(f"collage-{number // 4 + 1}.jpg", kind) for number, kind in ERRORS.items()}
+    assert set(zip(found.image, found.kind, strict=True)) == planted
