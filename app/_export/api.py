@@ -151,7 +151,8 @@ def export(
         rehearse(plan)
         return _result(plan, dataset, review, path, dry_run=True)
     result = _result(plan, dataset, review, path, dry_run=False)
-    asked = {"fix": fix, "decisions": decided.paths}
+    asked = {"fix": fix, "decisions": decided.paths, "model": model}
+    asked["detections"] = None if detections is None else source_paths(detections)
     head = manifest_head(filters, given, **asked, split=shares, seed=seed, reading=reading)
     write(plan, result, folder, head, link=link, progress=progress)
     return result
