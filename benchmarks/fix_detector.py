@@ -199,7 +199,7 @@ def main() -> None:
     ]
     table = pd.DataFrame(rows, columns=["set", "seed", "labels", "mAP", "mAP50"])
     for measure in ("mAP", "mAP50"):
-        runs = table.pivot(index=["set", "seed"], columns="labels", values=measure)
+        runs = table.pivot(index=["set", "seed"], columns="labels", values=measure).dropna()
         gains = runs.sub(runs["spoiled"], axis=0).drop(columns="spoiled")
         print(f"\n{measure}", runs.groupby("set").mean().round(1), sep="\n")
         print(

@@ -3,19 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from annograde.core import DROP, FIX, KINDS, Finding, ImageResult, Kind, Region, RegionResult
+from annograde.core import DROP, FIX, KINDS, Finding, ImageResult, Region, RegionResult
 
-from .edits import Edit
+from .edits import Edit, is_drawn
 from .task import Task
 
-SURE_FROM: dict[Kind, float] = {
-    "duplicate": 0.8,
-    "no_object": 0.8,
-    "wrong_class": 0.8,
-    "misplaced": 0.8,
-    "missing": 0.8,
-}
-"""The confidence from which a finding of each kind is acted on."""
+SURE_FROM = 0.7
+"""The confidence from which a finding is acted on. Just above it, most corrections are right."""
 
 
 @dataclass(slots=True)
@@ -29,7 +23,11 @@ class Fixer:
         """The image with an edit for each sure finding on which no reviewer has decided."""
         record = image.record
         decided = [decision for decision in record.decisions if not isinstance(decision, Edit)]
-        open_ = (f for f in image.findings if not any(d.concerns(f) for d in decided))
+        open_ = (
+            f
+            for f in filter(is_sure, image.findings)
+            if not (any(d.concerns(f) for d in decided) or _is_disputed(f, image))
+        )
         record = replace(record, decisions=(*record.decisions, *self._edits(open_, None)))
         return replace(image, record=record, regions=tuple(map(self._fix_region, image.regions)))
 
@@ -37,11 +35,11 @@ class Fixer:
         region = result.region
         if region.decisions or region.hidden or self.task.keywords:
             return result
-        edits = tuple(self._edits(result.findings, region))
+        edits = tuple(self._edits(filter(is_sure, result.findings), region))
         return replace(result, region=replace(region, decisions=edits)) if edits else result
 
     def _edits(self, findings: Iterable[Finding], region: Region | None) -> Iterator[Edit]:
-        for finding in filter(is_sure, findings):
+        for finding in findings:
             kind, label, shape = finding.kind, finding.suggested_label, finding.suggestion
             edit = Edit(FIX, kind, label, shape, label=finding.label, confidence=finding.confidence)
             on_keyword = region is None and kind == "wrong_class"
@@ -51,10 +49,19 @@ class Fixer:
                 yield Edit(DROP, kind, confidence=finding.confidence)
             elif shape and self.task.lacks_outline(shape, edit, region):
                 self.without_outline += 1
-            elif shape or (kind == "wrong_class" and (label or on_keyword)):
+            elif shape or label or on_keyword:
                 yield edit
 
 
 def is_sure(finding: Finding) -> bool:
-    enough = finding.kind in SURE_FROM and finding.confidence >= SURE_FROM[finding.kind]
-    return enough and finding.flagged and not finding.rough
+    """Whether both the error and its remedy are sure enough."""
+    kind = KINDS[finding.kind]
+    remedy = kind.removed or finding.suggestion is not None or finding.kind == "wrong_class"
+    likely = finding.flagged and finding.confidence >= SURE_FROM
+    return kind.about == "object" and remedy and likely and not finding.rough
+
+
+def _is_disputed(finding: Finding, image: ImageResult) -> bool:
+    """An object that some annotators did draw is for the vote, and for reviewers."""
+    drawn = (result.region for result in image.regions)
+    return bool(finding.suggestion and is_drawn(finding.suggestion, finding.suggested_label, drawn))

@@ -1,6 +1,7 @@
 """One set with known errors, audited with the real encoder."""
 
 import copy
+import json
 import shutil
 from dataclasses import replace
 
@@ -91,6 +92,19 @@ def test_the_suggested_box_is_the_object(findings, seed):
 def test_the_suggested_class_is_right(findings, seed):
     row = findings[findings.image == f"{seed}.png"].iloc[0]
     assert row.suggested_label == CLASSES[shapes(seed)[1][0][0]]
+
+
+def test_an_export_corrects_each_error_and_nothing_else(folder, body, audited, tmp_path):
+    options = ("--format", "coco", "--out", tmp_path / "out", "--fix", "--workers", 0)
+    done = annograde_command("export", saved(body, folder / "fix.json"), *options)
+    assert done.returncode == 0, done.stderr
+    assert "1 object not audited" in done.stdout
+    made = json.loads((tmp_path / "out" / "manifest.json").read_text())["corrections"]
+    assert [c["action"] for c in made] == ["added", "relabelled", "moved", "removed"]
+    for seed, correction in enumerate(made[:3], 1):
+        label, box = shapes(seed)[1][0]
+        assert correction["after"]["label"] == CLASSES[label]
+        assert iou(Box(*correction["after"]["box"]), Box(*box)) > 0.7
 
 
 def test_a_rare_class_is_named_and_not_accused(audited, findings):

@@ -92,6 +92,12 @@ def test_it_never_draws_an_object_twice(export, out):
     assert written_boxes(out) == AS_DRAWN | {3: ("disc", [115, 15, 30, 30])}
 
 
+def test_it_does_not_bring_back_what_a_reviewer_dropped(export, out, tmp_path):
+    file = decisions_file(tmp_path, {"image": "a.png", "region_id": 1, "decision": "drop"})
+    export([replace(SURE[3], suggested_label="disc", suggestion=Box(*BOXES[0]))], decisions=file)
+    assert written_ids(out) == {"a.png": [2, 3, 4]}
+
+
 def test_a_duplicate_goes_and_its_original_stays(tmp_path, out):
     source = write_coco(tmp_path / "in", {"a.png": [outline(), outline()]})
     annograde.export(annograde.score(source, workers=0), format="coco", out=out, fix=True)
