@@ -32,8 +32,8 @@ def test_the_tab_sorts_numbers_as_numbers(database, deployed, label_studio):
     assert annograde.score(project.address, push=True, workers=0).pushed.written == 5
 
     tab = project.tabs()[REVIEW_TAB]
-    shown = [task["data"]["ag_quality_min"] for task in project.tasks(view=tab).values()]
-    assert (len(shown), shown) == (4, sorted(shown))
+    shown = [task["data"]["ag_priority"] for task in project.tasks(view=tab).values()]
+    assert (len(shown), shown) == (4, sorted(shown, reverse=True))
     settings = server.api("GET", f"/api/dm/views/{tab}/")["data"]
     by_count = settings | {"ordering": ["-tasks:data.ag_flagged"]}
     server.api("PATCH", f"/api/dm/views/{tab}/", {"project": project.id, "data": by_count})
