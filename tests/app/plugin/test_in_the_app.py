@@ -75,7 +75,8 @@ def expect_count(page, count, noun="sample"):
 
 def take_picture(page, name):
     if folder := os.environ.get("ANNOGRADE_SCREENSHOTS"):
-        page.wait_for_timeout(3000)
+        cy(page, "looker").first.wait_for()
+        page.wait_for_timeout(15_000)  # The grid draws its labels in the background.
         picture = Image.open(io.BytesIO(page.screenshot()))
         picture.convert("RGB").save(Path(folder) / f"fiftyone-{name}.webp", quality=70, method=6)
 
@@ -115,6 +116,7 @@ def test_score_sort_click_a_bar_and_export_that_view(app, dataset, page, tmp_pat
 
     best_bin = int(max(map(max, qualities)) * 20)
     images = sum(any(int(q * 20) == best_bin for q in image) for image in qualities)
+    page.locator(".js-plotly-plot").scroll_into_view_if_needed()
     bar = page.locator(".js-plotly-plot .bars").last.locator(".point").nth(best_bin).bounding_box()
     page.mouse.move(bar["x"] + bar["width"] / 2, bar["y"] + bar["height"] / 2)
     page.locator(".hovertext").first.wait_for()
@@ -147,7 +149,7 @@ def test_decide_on_a_patch_then_narrow_an_operator_and_clean_from_a_saved_view(a
 
     cy(page, "looker").first.hover()
     cy(page, "looker").first.click(position={"x": 10, "y": 10})
-    page.get_by_title("Fine: a false alarm").or_(page.get_by_label("Fine: a false")).first.click()
+    page.get_by_text("thumb_up").first.click()  # The name of Fine's icon.
     expect_count(page, len(qualities) - 1, "patch")
 
     limit = round(sum(qualities[4:6]) / 2, 7)
