@@ -95,8 +95,11 @@ class QualityPanel(Panel):  # type: ignore[misc]
     on_change_dataset = on_load
 
     def on_change_view(self, ctx: Context) -> None:
-        """Catch up with runs and decisions that were made elsewhere."""
-        if _is_outdated(ctx):
+        """Catch up with runs and decisions that were made elsewhere.
+
+        The App also calls this while the panel loads, and draws whichever answer comes last.
+        """
+        if ctx.panel.get_state("run") != last_run_time(ctx.dataset):
             self.on_load(ctx)
         else:
             ctx.panel.state.set(_awaiting(ctx.dataset))
@@ -217,17 +220,13 @@ class QualityPanel(Panel):  # type: ignore[misc]
 
     def _is_current(self, ctx: Context) -> bool:
         """Whether the figures are still the last run's. If not, they are loaded again."""
-        outdated = _is_outdated(ctx)
+        outdated = ctx.panel.get_state("run") not in (None, last_run_time(ctx.dataset))
         if outdated:
             self.on_load(ctx)
         return not outdated
 
     def _clicked(self, ctx: Context, table: str) -> figures.Row | None:
         return ctx.panel.get_state(table)[ctx.params["row"]] if self._is_current(ctx) else None
-
-
-def _is_outdated(ctx: Context) -> bool:
-    return ctx.panel.get_state("run") not in (None, last_run_time(ctx.dataset))
 
 
 def _awaiting(dataset: Collection) -> dict[str, list[figures.Row]]:

@@ -52,6 +52,11 @@ def test_findings_are_counted_by_kind_and_a_click_shows_as_many(fo, demo):
     assert not any(expected.values())
 
 
+def test_a_change_of_view_while_the_panel_loads_gives_all_of_it(demo):
+    early = panel(demo.dataset, "on_change_view")["patch_panel_state"]["state"]
+    assert early == loaded(demo.dataset)
+
+
 def test_annotators_stand_in_the_order_of_the_table(demo):
     table = demo.scores.annotators
     rows = loaded(demo.dataset)["annotators"]
