@@ -66,7 +66,7 @@ def kind_rows(dataset: Collection) -> list[Row]:
             + (f", in {path}" if several and path not in (None, MISSING.path) else ""),
             "count": count,
         }
-        for (kind, path), count in counts.most_common()
+        for (kind, path), count in _commonest(counts)
     ]
 
 
@@ -76,7 +76,7 @@ def reason_rows(dataset: Collection) -> list[Row]:
     for group in region_groups(dataset, "reason", "flagged"):
         if group["flagged"]:
             counts[group["reason"]] += group["regions"]
-    return [{"reason": why, "regions": count} for why, count in counts.most_common(_MOST_ROWS)]
+    return [{"reason": why, "regions": count} for why, count in _commonest(counts)]
 
 
 def annotator_rows(dataset: Collection) -> list[Row]:
@@ -138,6 +138,11 @@ def tagger_rows(result: annograde.AgreeResult) -> list[Row]:
     """Those who gave keywords, worst first."""
     names = ["annotator", "images", "consistency", "invalid_majority", "verdict"]
     return _rows(result.annotators.reindex(columns=names).dropna(subset="consistency"))
+
+
+def _commonest(counts: Counter[Any]) -> list[tuple[Any, int]]:
+    """The database gives its groups in any order, and equal rows must not change places."""
+    return sorted(counts.items(), key=lambda item: (-item[1], str(item[0])))[:_MOST_ROWS]
 
 
 def _rows(table: Any) -> list[Row]:
