@@ -38,8 +38,7 @@ def findings_of(
         best = image.regions[subject.objects[index]]
         regions = alike[best.object_index, best.region.label]
         allies = len({image.regions[at].annotation.annotator for at in regions}) - 1
-        better = _bounds(verdicts.better[index] * to_pixels)
-        for finding in _on_object(subject, index, verdicts, better, names):
+        for finding in _on_object(subject, index, verdicts, to_pixels, names):
             if finding.kind != "misplaced" or "peer" not in best.scores:
                 chance = despite(finding.confidence, allies)
                 yield from (replace(finding, confidence=chance, region=at) for at in regions)
@@ -53,7 +52,7 @@ def despite(chance: float, allies: int) -> float:
 
 
 def _on_object(
-    subject: Subject, index: int, verdicts: Verdicts, better: Bounds, names: Sequence[str | None]
+    subject: Subject, index: int, verdicts: Verdicts, to_pixels: Array, names: Sequence[str | None]
 ) -> Iterator[Finding]:
     """The likeliest kind carries the chance that anything is wrong with the region."""
     misplaced = 0.0 if verdicts.misplaced is None else float(verdicts.misplaced[index])
@@ -63,8 +62,11 @@ def _on_object(
     if anything < LISTED_FROM:
         return
     shape, position = subject.shapes[index], subject.position
+    better = _bounds(verdicts.better[index] * to_pixels)
+    # A faint object that is smaller than a cell may be there, though the encoder cannot see it.
+    tiny = bool(shape.bounds.width * shape.bounds.height < to_pixels[0] * to_pixels[1])
     kinds = [
-        Finding("no_object", stray, "looks like background", position),
+        Finding("no_object", stray, "looks like background", position, rough=tiny),
         Finding(
             "misplaced",
             misplaced,

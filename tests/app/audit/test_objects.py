@@ -73,7 +73,6 @@ def flagged(findings):
 
 def as_new_work(body, folder, audited):
     done, settings = audited
-    settings = replace(settings, workers=0)
     judged = run(pulled(body, folder / "new.json"), settings, lessons=done.lessons)
     return ScoreResult.of(judged, settings)
 
@@ -116,7 +115,7 @@ def test_a_rare_class_is_named_and_not_accused(audited, findings):
 def test_a_rerun_in_another_order_encodes_nothing_and_finds_the_same(
     folder, body, findings, monkeypatch
 ):
-    monkeypatch.setattr(features, "run_encoding", None)
+    monkeypatch.setattr(features, "EncodingJob", None)
     source = saved(body | {"images": body["images"][::-1]}, folder / "reversed.json")
     again = annograde.audit(source, workers=0).findings
     order = ["image", "kind", "confidence"]
@@ -136,8 +135,8 @@ def test_an_image_judged_alone_gets_the_findings_that_it_had(folder, body, audit
 
 
 def test_an_edit_encodes_only_the_changed_region(folder, body, audited, monkeypatch):
-    jobs, encode = [], features.run_encoding
-    monkeypatch.setattr(features, "run_encoding", lambda job: jobs.append(job) or encode(job))
+    jobs, make = [], features.EncodingJob
+    monkeypatch.setattr(features, "EncodingJob", lambda *job: jobs.append(make(*job)) or jobs[-1])
     edited = copy.deepcopy(body)
     by_id = {a["id"]: a for a in edited["annotations"]}
     by_id[30]["bbox"][0] -= 8
