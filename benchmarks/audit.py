@@ -1,6 +1,6 @@
 """How well `annograde audit` finds planted and real errors. `docs/audit.md` has the results.
 
-    python benchmarks/audit.py DATA PLANT_PY OUT TRIAL [--sets A B] [--seeds 1 2 3]
+    python benchmarks/audit.py DATA PLANT_PY OUT TRIAL [--sets A B] [--seeds 1 2]
 
 DATA holds the audit sets, and PLANT_PY plants errors and judges findings. Each run's labels and
 findings are left in OUT.
@@ -197,7 +197,7 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     parser.add_argument("trial", choices=[name for name in vars(Bench) if name[0] != "_"])
     parser.add_argument("--sets", nargs="+", default=SETS)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2])
     given = parser.parse_args()
     given.out.mkdir(parents=True, exist_ok=True)
     tool, rows = runpy.run_path(str(given.plant)), {}
