@@ -65,7 +65,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("data", "plant", "runs"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     given = parser.parse_args()
     plant = runpy.run_path(str(given.plant))
     table = pd.DataFrame(rows(given.data, plant, given.runs, given.seeds)).set_index("set")
