@@ -33,7 +33,8 @@ def test_a_spoiled_outline_ranks_below_a_careful_one(coco):
     assert good.reason is pd.NA
     assert isinstance(bad.reason, str)
     assert good.peer is pd.NA
-    assert result.per_image["flagged"].tolist() == [0, 1]
+    assert result.flagged_kinds == {"duplicate_image": 1, "misplaced": 1}
+    assert result.per_image["flagged"].tolist() == [0, 2]
     assert [image.record.name for image, _ in result.worst()] == ["bad.png"]
 
 
