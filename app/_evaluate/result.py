@@ -37,7 +37,7 @@ class Evaluation:
 
     `regions` has a row for each paired region: the columns of `score`, then `object` (a number
     for its truth), `truth_id`, `true_iou`, `true_distance` and `true_score`. `unpaired` counts
-    the regions of paired images that have no truth. `docs/accuracy.md` explains every column.
+    the regions of paired images that have no truth. `docs/evaluate.md` explains every column.
     """
 
     regions: pd.DataFrame
