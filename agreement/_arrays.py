@@ -17,7 +17,7 @@ def total(groups: Ints, values: ArrayLike, count: int) -> Floats:
 
 def share(part: ArrayLike, whole: ArrayLike) -> Floats:
     """`part / whole`, and NaN where `whole` is not positive."""
-    quotient: Floats = np.divide(part, np.where(np.greater(whole, 0), whole, np.nan))
+    quotient: Floats = np.divide(part, np.where(np.asarray(whole) > 0, whole, np.nan))
     return quotient
 
 

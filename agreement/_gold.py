@@ -30,7 +30,7 @@ class GoldTally:
     marks: list[Marks] = field(default_factory=list)
 
     @classmethod
-    def of(cls, parts: Iterable["GoldTally"]) -> "GoldTally":
+    def of(cls, parts: Iterable[GoldTally]) -> GoldTally:
         whole = cls()
         for part in parts:
             whole.images |= part.images

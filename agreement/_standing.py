@@ -102,7 +102,7 @@ class _Equations:
 
     def __init__(self, who: Ints, kinds: Ints, bands: Ints, means: Floats, weights: Floats) -> None:
         self._priors = np.repeat(
-            [0, _KIND_PRIOR, _BAND_PRIOR], [1, kinds.max() + 1, bands.max() + 1]
+            [0, _KIND_PRIOR, _BAND_PRIOR], [1, int(kinds.max()) + 1, int(bands.max()) + 1]
         )
         count = len(self._priors)
         effects = np.column_stack([np.zeros_like(who), 1 + kinds, 2 + kinds.max() + bands])

@@ -39,7 +39,7 @@ class _Sample(NamedTuple):
     aspect: float
 
     @classmethod
-    def of(cls, shape: Area, fit: float) -> "_Sample":
+    def of(cls, shape: Area, fit: float) -> _Sample:
         sides = shape if isinstance(shape, Box) else shape.bounds
         aspect = math.log1p(sides.width) - math.log1p(sides.height)
         return cls(math.log1p(side_of(shape)), math.log(_CEILING - fit), aspect)
@@ -54,7 +54,7 @@ class _Baseline:
     aspect: tuple[float, float]
 
     @classmethod
-    def of(cls, samples: list[_Sample]) -> "_Baseline":
+    def of(cls, samples: list[_Sample]) -> _Baseline:
         """Bands hold about equally many regions, and equal sizes share one."""
         sides, lacks, aspects = np.array(samples).T
         count = min(max(len(sides) // _PER_BAND, 1), _MOST_BANDS)

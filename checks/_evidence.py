@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from annograde.core import Dataset, Finding, ImageRecord, ImageResult, Place, RegionResult
 from annograde.scorers import Measurement
 
-Lesson = TypeVar("Lesson")
 Lessons = dict[Callable[..., Any], Any]
 """What the checks have learned of a whole dataset, by the function that learns it."""
 
@@ -50,7 +49,7 @@ class Evidence:
         for position, image in enumerate(self.images):
             yield from (((position, at), result) for at, result in enumerate(image.regions))
 
-    def learned(self, learn: Callable[["Evidence"], Lesson]) -> Lesson:
+    def learned[Lesson](self, learn: Callable[[Evidence], Lesson]) -> Lesson:
         """What `learn` makes of the dataset. It is called once, however many checks ask."""
         if learn not in self.lessons:
             self.lessons[learn] = learn(self)

@@ -1,7 +1,5 @@
 """What a reviewer decided about a finding, wherever they wrote it down."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 

@@ -5,8 +5,6 @@ pixel (column c, row r) covers c <= x < c + 1, r <= y < r + 1. Angles are degree
 screen. Sizes are (width, height); arrays are (rows, columns).
 """
 
-from __future__ import annotations
-
 import hashlib
 import math
 import struct
@@ -306,7 +304,7 @@ def read_shape(build: Callable[[], Shape]) -> Shape:
         return Invalid(str(error))
     except KeyError as error:
         return Invalid(f"the shape has no {error}")
-    except (TypeError, ValueError, IndexError, OverflowError):
+    except TypeError, ValueError, IndexError, OverflowError:
         return Invalid("the shape's coordinates are not the numbers expected")
 
 

@@ -37,7 +37,7 @@ class ReadOptions:
     fields_passed_over: tuple[tuple[str, str], ...] = ()
 
     @classmethod
-    def of(cls, **options: Any) -> "ReadOptions":
+    def of(cls, **options: Any) -> ReadOptions:
         """From a caller's keyword arguments: a path may be a string, and a list a single name."""
         given = {name: value for name, value in options.items() if value is not None}
         for name in given.keys() & {"free_text", "fields", "annotator_fields"}:

@@ -1,7 +1,5 @@
 """A sampling grid over part of an image, shared by the pixels and the masks cut from it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

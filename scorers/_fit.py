@@ -115,6 +115,8 @@ def _polygon(careful: Chances, view: View, size: Size) -> Polygon | None:
         parent = links[0, index, 3]
         corners = cv2.approxPolyDP(ring, _TOLERANCE_CELLS, closed=True)[:, 0]
         if cv2.contourArea(corners) >= _LEAST_RING_CELLS and (parent < 0 or parent in parts):
-            vertices = view.in_image((corners + 0.5) / SIDE).clip(0, size).round(1)
+            vertices = (
+                view.in_image((corners.astype(np.float64) + 0.5) / SIDE).clip(0, size).round(1)
+            )
             parts.setdefault(index if parent < 0 else parent, []).append(vertices)
     return Polygon.from_parts(parts.values()) if parts else None

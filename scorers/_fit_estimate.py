@@ -65,7 +65,7 @@ def estimates(pixels: Pixels, shapes: Sequence[Area]) -> list[Estimate]:
     views = [view_of(pixels, shape) for shape in shapes]
     answers = [_session().run(None, {"planes": v.planes, "facts": v.facts}) for v in views]
     partings = [matting(pixels, shape) for shape in shapes]
-    return list(map(_estimate, views, answers, partings))
+    return list(map(_estimate, views, answers, partings, strict=True))
 
 
 def _estimate(view: View, answer: Sequence[Chances], parting: float | None) -> Estimate:

@@ -51,7 +51,7 @@ class View:
 
     def in_image(self, points: Vertices) -> Vertices:
         """Points of the unit square, in image pixels."""
-        return points @ self.placement[:2, :2].T + self.placement[:2, 2]
+        return np.asarray(points @ self.placement[:2, :2].T + self.placement[:2, 2])
 
 
 def view_of(pixels: Pixels, shape: Area) -> View:

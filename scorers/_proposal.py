@@ -35,10 +35,10 @@ def proposal(pixels: Pixels, shape: Area) -> float | None:
     if inside.all() or not inside.any():
         return None
     colours = crop(pixels, window)
-    gradient = cv2.morphologyEx(colours, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(axis=2)
+    gradient = cv2.morphologyEx(colours, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     proposals = np.array(list(_proposals(colours)))
     overlap = (proposals & inside).sum(axis=(1, 2)) / (proposals | inside).sum(axis=(1, 2))
-    contrast = _boundary_contrast(proposals, gradient)
+    contrast = _boundary_contrast(proposals, np.asarray(gradient.max(axis=2), np.uint8))
     # Proposals of equal contrast take the worst of their ranks, so a blank field scores low.
     rank = int(np.count_nonzero(contrast >= contrast[overlap.argmax()]))
     return 1 - (rank - 1) / len(proposals) if contrast.any() else 0.0

@@ -30,7 +30,7 @@ class _Sums:
     keywords: Floats
     items: Floats
 
-    def __sub__(self, other: "_Sums") -> "_Sums":
+    def __sub__(self, other: _Sums) -> _Sums:
         return _Sums(self.keywords - other.keywords, self.items - other.items)
 
 

@@ -67,7 +67,8 @@ def dawid_skene(item: Ints, annotator: Ints, choice: Ints, weight: Floats) -> Fl
     Each annotator has a confusion matrix. It is drawn a little towards the crowd's, and towards
     their own accuracy with even errors, so that a few answers do not give extreme rates.
     """
-    items, people, classes = item.max() + 1, annotator.max() + 1, max(choice.max() + 1, 2)
+    items, people = int(item.max()) + 1, int(annotator.max()) + 1
+    classes = max(int(choice.max()) + 1, 2)
     picks = sparse.csr_array(
         (weight.astype(np.float32), (item, annotator * classes + choice)),
         shape=(items, people * classes),
@@ -121,7 +122,7 @@ def _by_keyword(votes: Votes, annotator: Ints) -> Floats:
 
     Keywords that nobody gave an image are taken to be rightly left out, so need no cells.
     """
-    people, item, cell = annotator.max() + 1, votes.answer_item, votes.vote_cell
+    people, item, cell = int(annotator.max()) + 1, votes.answer_item, votes.vote_cell
     voter = annotator[votes.vote_answer]
     shared = votes.cell_raters > 1
     offered = len(np.unique(votes.cell_keyword)) * (votes.item_raters > 1)

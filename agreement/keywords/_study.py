@@ -141,7 +141,7 @@ class KeywordStudy:
     def per_image(self) -> pd.DataFrame:
         """A row for each of the dataset's images."""
         groups = [votes.item_image for votes in self._crowd]
-        terms = list(map(further_item_terms, self._crowd, self._experts))
+        terms = list(map(further_item_terms, self._crowd, self._experts, strict=True))
         names = ("invalid_expert", "accuracy_expert", "accuracy_majority", "free_share")
         columns = dict(zip(AGREEMENT_FIELDS, self._figures, strict=True))
         columns |= {name: pooled(groups, terms, name, len(self._images)) for name in names}
@@ -191,7 +191,7 @@ class KeywordStudy:
 
     @cached_property
     def _terms(self) -> list[Terms]:
-        return list(map(answer_terms, self._crowd, self._experts))
+        return list(map(answer_terms, self._crowd, self._experts, strict=True))
 
     @cached_property
     def _shared_images(self) -> Floats:

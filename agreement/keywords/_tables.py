@@ -159,7 +159,7 @@ def _verdicts(figures: dict[str, Any]) -> NDArray[Any]:
     few = np.atleast_1d(figures["support"]) < FEWEST_IMAGES
     tests = [np.isnan(alpha), few, alpha >= _RELIABLE, alpha >= _TENTATIVE]
     words = np.array([None, "uncertain", "reliable", "tentative", "unreliable"])
-    return words.take(np.select(tests, range(len(tests)), len(tests)))
+    return np.asarray(words[np.select(tests, range(len(tests)), len(tests))])
 
 
 def _accuracy(votes: Votes, consensus: Consensus, expert: Expert) -> float | None:

@@ -97,7 +97,7 @@ class Votes:
             and self.item_raters[doubled].min() > 1
         )
 
-    def without(self, annotator: int) -> "Votes":
+    def without(self, annotator: int) -> Votes:
         """Less one annotator's answers, and the items that only they answered."""
         kept = self.answer_annotator != annotator
         items, answer_item = np.unique(self.answer_item[kept], return_inverse=True)
@@ -112,7 +112,7 @@ class Votes:
             vote_chosen=self.vote_chosen[votes],
         )
 
-    def as_categories(self) -> "Votes":
+    def as_categories(self) -> Votes:
         """With one vote an answer: "none" is one more keyword, and double answers are left out."""
         kept = self.answer_size <= 1
         choice = np.full(self.answers, self.keyword_count)

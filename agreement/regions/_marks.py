@@ -29,7 +29,7 @@ class ScoredRegions(NamedTuple):
     squares: float
 
     @classmethod
-    def faults(cls, annotator: str, label: str | None, count: int = 1) -> "ScoredRegions":
+    def faults(cls, annotator: str, label: str | None, count: int = 1) -> ScoredRegions:
         """Each flagged finding on an object counts as one more region, of quality 0.
 
         That is not so for `misplaced`, which the region's own quality shows already.

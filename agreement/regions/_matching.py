@@ -85,7 +85,7 @@ def _footprint(region: Region, pen: float) -> Area | None:
         if isinstance(shape, Line):
             path = shapely.LineString([*shape.vertices, shape.vertices[-1]])
             stroke = path.simplify(pen / 20).buffer(pen / 2, quad_segs=2)
-            return Polygon.from_rings(shapely.get_coordinates(stroke.exterior))
+            return Polygon.from_rings(shapely.get_coordinates(shapely.get_exterior_ring(stroke)))
         return shape if shape.bounds.width > 0 and shape.bounds.height > 0 else None
     except ItemError:
         return None

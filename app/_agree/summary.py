@@ -1,7 +1,5 @@
 """`summary.json`, and the other files of `agree --out`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from annograde._engine.settings import ScoreSettings
-from annograde._engine.streaming import Item, Result, in_order
+from annograde._engine.streaming import in_order
 from annograde._engine.workers import local_count
 from annograde.checks import Check, Evidence, placement
 from annograde.checks.learned.keywords import LearnedKeywords
@@ -84,7 +84,9 @@ class _Stage:
     progress: Progress
     done: int = 0
 
-    def __call__(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def __call__[Item, Result](
+        self, work: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         total = self.done + len(items) if isinstance(items, Sized) else 0
         for result in in_order(work, items, threads=self.threads, ahead=2):
             self.done += 1

@@ -1,7 +1,5 @@
 """What `score`, `audit` and `agree` print of annotators."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from annograde.core import counted

@@ -1,7 +1,5 @@
 """`annograde audit`."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import annograde

@@ -1,7 +1,5 @@
 """Results on standard output; progress and problems on standard error. All text is shown as is."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """`annograde evaluate`."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import asdict
 from pathlib import Path

@@ -1,7 +1,5 @@
 """`annograde export`."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path

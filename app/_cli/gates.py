@@ -1,7 +1,5 @@
 """The conditions on which a command fails, so that a pipeline can refuse a delivery."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """`annograde score`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import typer

@@ -1,7 +1,5 @@
 """What `score` prints of its result."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import TYPE_CHECKING
 

@@ -28,7 +28,7 @@ class Drawn(NamedTuple):
     shape: str
 
     @classmethod
-    def read(cls, cell: str) -> "Drawn":
+    def read(cls, cell: str) -> Drawn:
         parts = _CELL.fullmatch(cell.lower())
         assert parts
         return cls(int(parts[1] or 0), int(parts[2] or 0), parts[3])

@@ -8,8 +8,6 @@ from typing import Any
 from annograde.core import ItemError, MissingExtraError, ServerError
 from annograde.scorers import versions
 
-from .streaming import Item, Result
-
 try:
     import distributed
 except ImportError as error:
@@ -22,13 +20,15 @@ _WAIT_FOR_WORKER_SECONDS = 120
 class _Cluster:
     """The scheduler gives a lost worker's jobs to the others."""
 
-    def __init__(self, client: "distributed.Client", address: str) -> None:
+    def __init__(self, client: distributed.Client, address: str) -> None:
         self._client = client
         self._address = address
         self._wait_for_worker()
         self.count: int = sum(client.nthreads().values())
 
-    def run(self, work: Callable[[Item], Result], jobs: Sequence[Item]) -> list[Result]:
+    def run[Item, Result](
+        self, work: Callable[[Item], Result], jobs: Sequence[Item]
+    ) -> list[Result]:
         try:
             futures = [
                 self._client.submit(_run_checked, work, job, versions(), pure=False) for job in jobs
@@ -41,7 +41,7 @@ class _Cluster:
         except (CancelledError, OSError, distributed.client.ClosedClientError) as error:
             raise ServerError(f"{self._address}: the Dask scheduler was lost") from error
 
-    def _result(self, future: "distributed.Future") -> Any:
+    def _result(self, future: distributed.Future) -> Any:
         while True:
             try:
                 return future.result(timeout=_CONNECT_SECONDS)
@@ -65,7 +65,9 @@ def open_cluster(address: str) -> Iterator[_Cluster]:
         yield _Cluster(client, address)
 
 
-def _run_checked(work: Callable[[Item], Result], job: Item, ours: dict[str, int]) -> Result:
+def _run_checked[Item, Result](
+    work: Callable[[Item], Result], job: Item, ours: dict[str, int]
+) -> Result:
     """A worker with another release would give other scores, and they would be cached as ours."""
     if versions() != ours:
         raise ServerError("a Dask worker has another version of annograde; install the same on all")

@@ -10,7 +10,7 @@ from annograde.core import ImageRecord, Progress, no_progress
 from .cache import Cache
 from .measuring import REGIONS_PER_JOB, measure_image
 from .settings import ScoreSettings
-from .streaming import Item, Result, in_order
+from .streaming import in_order
 from .workers import Workers, open_workers
 
 # Each thread carries one image from download to result, and mostly waits. Their number bounds
@@ -34,7 +34,7 @@ def measure_images(
         yield from through_workers(measure, records, settings, progress, "Scoring")
 
 
-def through_workers(
+def through_workers[Item, Result](
     work: Callable[[Item, Workers], Result],
     items: Sequence[Item],
     settings: ScoreSettings,

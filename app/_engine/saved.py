@@ -1,7 +1,5 @@
 """What the cache holds of one image. Each score is kept under its scorer's name and version."""
 
-from __future__ import annotations
-
 import base64
 from dataclasses import dataclass, field
 from typing import Any

@@ -38,7 +38,7 @@ class ScoreSettings:
     @classmethod
     def of(
         cls, scorers: ScorerChoice = None, workers: int | None = None, scheduler: str | None = None
-    ) -> "ScoreSettings":
+    ) -> ScoreSettings:
         """Resolve a caller's choice. Functions given without any name run beside the defaults."""
         if workers is not None and workers < 0:
             raise InputError(f"workers must be 0 or more, not {workers}")

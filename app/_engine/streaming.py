@@ -3,15 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
-def in_order(
+def in_order[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], *, threads: int, ahead: int
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Like `map`, in threads. Each may get `ahead` items in front of the reader."""
     pool = ThreadPoolExecutor(threads, thread_name_prefix="annograde")
     under_way: deque[Future[Result]] = deque()

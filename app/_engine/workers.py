@@ -16,7 +16,6 @@ import loky
 from annograde.core import InputError, ItemError
 
 from .settings import ScoreSettings
-from .streaming import Item, Result
 
 _IDLE_SECONDS = 600
 # Each worker has a core to itself, so its libraries should start no threads.
@@ -32,7 +31,9 @@ class Workers(Protocol):
 
     count: int
 
-    def run(self, work: Callable[[Item], Result], jobs: Sequence[Item]) -> list[Result]:
+    def run[Item, Result](
+        self, work: Callable[[Item], Result], jobs: Sequence[Item]
+    ) -> list[Result]:
         """Each job's result. Raises `ItemError` if their image cannot be scored."""
 
 
@@ -60,7 +61,9 @@ class _ThisProcess:
     count = 1
     _turn = threading.Lock()
 
-    def run(self, work: Callable[[Item], Result], jobs: Sequence[Item]) -> list[Result]:
+    def run[Item, Result](
+        self, work: Callable[[Item], Result], jobs: Sequence[Item]
+    ) -> list[Result]:
         with self._turn:
             return [work(job) for job in jobs]
 
@@ -79,7 +82,9 @@ class _Processes:
     def __init__(self, count: int | None) -> None:
         self.count: int = local_count(count)
 
-    def run(self, work: Callable[[Item], Result], jobs: Sequence[Item]) -> list[Result]:
+    def run[Item, Result](
+        self, work: Callable[[Item], Result], jobs: Sequence[Item]
+    ) -> list[Result]:
         # loky's own reusable pool is one for each thread, and every image has its own thread.
         with self._choosing:
             if self.count not in self._pools:
@@ -95,7 +100,9 @@ class _Processes:
                     del self._pools[self.count]
             return self._run_alone(work, jobs)
 
-    def _run_alone(self, work: Callable[[Item], Result], jobs: Sequence[Item]) -> list[Result]:
+    def _run_alone[Item, Result](
+        self, work: Callable[[Item], Result], jobs: Sequence[Item]
+    ) -> list[Result]:
         """A crash fails every job under way. Running each again alone finds the one to blame."""
         with self._alone, _new_pool(1) as pool:
             try:

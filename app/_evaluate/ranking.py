@@ -90,7 +90,7 @@ def worst_found(x: Values, y: Values, count: int) -> float:
     def chance(values: Values) -> Values:
         cut = np.partition(values, count - 1)[count - 1]
         below, tied = values < cut, values == cut
-        return np.where(tied, float((count - below.sum()) / tied.sum()), below).astype(float)
+        return np.asarray(np.where(tied, (count - below.sum()) / tied.sum(), below), np.float64)
 
     return float(chance(x) @ chance(y))
 

@@ -45,7 +45,7 @@ class State(NamedTuple):
     box: Sides | None = None
 
     @classmethod
-    def of(cls, region: Region) -> "State":
+    def of(cls, region: Region) -> State:
         left, top, _, _ = bounds = region.shape.bounds
         x, y, width, height = (round(v, 2) for v in (left, top, bounds.width, bounds.height))
         return cls(region.label, region.shape.kind, (x, y, width, height))

@@ -79,7 +79,7 @@ class Filters:
         """Whether anything is rejected for how well it was done."""
         return self.by_quality or self.keep is not None or self.min_agreement is not None
 
-    def without_limits(self) -> "Filters":
+    def without_limits(self) -> Filters:
         """The same task, with nothing rejected for how well it was done."""
         return replace(self, min_quality=None, keep_top=None, min_agreement=None, keep=None)
 

@@ -1,7 +1,5 @@
 """What `annograde.export` returns."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

@@ -2,18 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from annograde.core import Progress
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _THREADS = 4
 _BATCH = 16
 
 
-def in_threads(
+def in_threads[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], stage: str, progress: Progress
 ) -> list[Result]:
     """Each item's result, in order. After a failure, no thread is still at work."""

@@ -23,7 +23,7 @@ def check_table_path(path: Path) -> None:
         raise InputError(f"{path}: a table's name must end in {', '.join(_SUFFIXES)}")
 
 
-def write_table(frame: "pd.DataFrame", path: Path) -> None:
+def write_table(frame: pd.DataFrame, path: Path) -> None:
     """Write a table, without its index, in the format that its name says; whole or not at all."""
     check_table_path(path)
     with written_whole(path) as draft:
@@ -36,7 +36,7 @@ def write_table(frame: "pd.DataFrame", path: Path) -> None:
                 _without_formulas(frame).to_csv(draft, index=False)
 
 
-def read_result(path: Path) -> "Table":
+def read_result(path: Path) -> Table:
     """A table of ours, as we wrote it or as a spreadsheet saved it. Raises `InputError`."""
     from annograde.connectors.tables import Table, read_rows
 
@@ -68,7 +68,7 @@ def holds_decisions(path: Path) -> bool:
     return False
 
 
-def _without_formulas(frame: "pd.DataFrame") -> "pd.DataFrame":
+def _without_formulas(frame: pd.DataFrame) -> pd.DataFrame:
     safe = frame.copy()
     for name, column in frame.select_dtypes(exclude=["number", "bool"]).items():
         distinct = column.dropna().unique().tolist()

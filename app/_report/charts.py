@@ -57,7 +57,7 @@ def quality_histogram(regions: Iterable[RegionResult]) -> Histogram:
     return Histogram(bars, tallest)
 
 
-def cumulative(samples: Mapping[str, "pd.Series | None"]) -> list[Curve]:
+def cumulative(samples: Mapping[str, pd.Series | None]) -> list[Curve]:
     """A stepped curve for each sample that has any values."""
     grid = np.linspace(0, 1, _CURVE_STEPS + 1)
     curves = []

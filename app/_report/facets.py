@@ -23,7 +23,7 @@ class Facets(NamedTuple):
     annotator: str
 
     @classmethod
-    def of(cls, finding: Finding, images: Sequence[ImageResult]) -> "Facets":
+    def of(cls, finding: Finding, images: Sequence[ImageResult]) -> Facets:
         subject = subject_of(finding, images)
         reason = finding.detail if finding.region is not None else None
         label = subject.label or finding.suggested_label
@@ -51,7 +51,7 @@ class Filters:
     complete: bool
 
     @classmethod
-    def of(cls, found: Sequence[Facets]) -> "Filters":
+    def of(cls, found: Sequence[Facets]) -> Filters:
         filters = [
             _filter(n, [facets[at] for facets in found]) for at, n in enumerate(Facets._fields)
         ]

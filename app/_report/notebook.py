@@ -1,7 +1,5 @@
 """Results as a notebook shows them: a fragment of HTML with no script."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import TYPE_CHECKING
 

@@ -40,7 +40,7 @@ class Marks:
     suggested: Area | None = None
     nearby: tuple[Area, ...] = ()
 
-    def scaled(self, x: float, y: float) -> "Marks":
+    def scaled(self, x: float, y: float) -> Marks:
         drawn, suggested = (shape and shape.scaled(x, y) for shape in (self.drawn, self.suggested))
         return Marks(drawn, suggested, tuple(shape.scaled(x, y) for shape in self.nearby))
 
@@ -68,7 +68,7 @@ def picture(pixels: Pixels, marks: Marks) -> bytes:
 def _window(subjects: Sequence[Bounds], size: Size) -> Window:
     """The subjects and their surroundings. One that lies off the image is shown beside it."""
     frame = np.array([(0, 0), size], dtype=np.float64)
-    reach = frame + [[-0.5], [0.5]] * frame[1]
+    reach = frame + np.outer([-0.5, 0.5], size)
     corners = np.clip(np.reshape(subjects or frame, (-1, 2)), *reach)
     low, high = corners.min(axis=0), corners.max(axis=0)
     whole = np.minimum(low, 0), np.maximum(high, size)

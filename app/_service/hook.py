@@ -29,7 +29,7 @@ class Filter:
     below: float | None
 
     @classmethod
-    def of(cls, hook: Hook, below: float | None) -> "Filter":
+    def of(cls, hook: Hook, below: float | None) -> Filter:
         if below is not None and not 0 <= below <= 1:
             raise InputError(f"the hook's threshold must be from 0 to 1, not {below}")
         if not isinstance(hook, str):

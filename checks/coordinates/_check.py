@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from annograde.core import Bounds, Finding, ItemError, Place, RegionResult
 from annograde.scorers import shortfall
@@ -17,8 +17,6 @@ _SUSPECT_SHARE = 1 / 3
 _IMAGES = 100
 _PER_IMAGE = 6
 _REGIONS = 240
-
-T = TypeVar("T")
 
 
 class _Part(NamedTuple):
@@ -98,7 +96,7 @@ def _verdict(evidence: Evidence, results: Mapping[Place, RegionResult]) -> tuple
     return Trial(evidence, records, [few[image] for image in images]).verdict()
 
 
-def _spread(items: Sequence[T], most: int) -> list[T]:
+def _spread[T](items: Sequence[T], most: int) -> list[T]:
     """At most so many, evenly apart."""
     count = min(len(items), most)
     return [items[at * len(items) // count] for at in range(count)]

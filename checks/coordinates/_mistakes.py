@@ -32,10 +32,10 @@ class Placed:
         """Each box's image's width and height, twice."""
         return np.tile(self.sizes[self.images], 2)
 
-    def moved(self, boxes: Floats) -> "Placed":
+    def moved(self, boxes: Floats) -> Placed:
         return Placed(boxes, self.images, self.sizes)
 
-    def on(self, images: NDArray[np.intp]) -> "Placed":
+    def on(self, images: NDArray[np.intp]) -> Placed:
         """The same share of other images."""
         return Placed(self.boxes / self.frames * np.tile(self.sizes[images], 2), images, self.sizes)
 

@@ -1,14 +1,12 @@
 """Arithmetic on many boxes at once. Boxes are (n, 4) rows of left, top, right, bottom."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _LEAST_SIDE = 0.15
 
@@ -16,7 +14,7 @@ _LEAST_SIDE = 0.15
 class Each(Protocol):
     """Like `map`, but it may use threads and show its progress."""
 
-    def __call__(
+    def __call__[Item, Result](
         self, work: Callable[[Item], Result], items: Iterable[Item], /
     ) -> Iterator[Result]: ...
 

@@ -67,7 +67,7 @@ class Auditor:
     @classmethod
     def learn(
         cls, scenes: Sequence[Scene], classes: int, stage: Callable[[str], Each]
-    ) -> tuple["Auditor", list[Verdicts]]:
+    ) -> tuple[Auditor, list[Verdicts]]:
         """From scenes with decoys. Their own verdicts come with it, at no further cost."""
         each = stage("Learning where objects are")
         centres = learn_centres(scenes, each)

@@ -33,7 +33,7 @@ class Classifier:
     weights: Array
 
     @classmethod
-    def learn(cls, features: Array, classes: Array, groups: Array, *, ridge: float) -> "Classifier":
+    def learn(cls, features: Array, classes: Array, groups: Array, *, ridge: float) -> Classifier:
         """`classes` is (examples, classes), true where an example has that class."""
         return cls._solved(
             features, classes.astype(np.float32), groups, np.full(len(groups), ridge)
@@ -47,7 +47,7 @@ class Classifier:
             errors[own] = np.linalg.solve(self.inverse[np.ix_(own, own)], self.weights[own])
         return errors
 
-    def without_doubts(self, *, ridge: float) -> "Classifier":
+    def without_doubts(self, *, ridge: float) -> Classifier:
         """Learned again, with little weight on examples that the other images contradict."""
         scores = self.classes - self.held_out_errors()
         doubted = scores.max(axis=1) - (scores * self.classes).max(axis=1) > _DOUBTED_MARGIN
@@ -55,7 +55,7 @@ class Classifier:
         return self._solved(self.features, self.classes, self.groups, ridges)
 
     @classmethod
-    def _solved(cls, features: Array, classes: Array, groups: Array, ridges: Array) -> "Classifier":
+    def _solved(cls, features: Array, classes: Array, groups: Array, ridges: Array) -> Classifier:
         kernel = closeness(features, features)
         kernel[np.diag_indices_from(kernel)] += ridges
         factor, _ = lapack.spotrf(kernel.T, overwrite_a=True)

@@ -44,7 +44,7 @@ class Question:
     of_lacking: Odds | None
 
     @classmethod
-    def learn(cls, features: Array, chosen: Sequence[set[Keyword]], numbers: Array) -> "Question":
+    def learn(cls, features: Array, chosen: Sequence[set[Keyword]], numbers: Array) -> Question:
         common = Counter(k for some in chosen for k in sorted(some)).most_common(_MOST_KEYWORDS)
         keywords = sorted(keyword for keyword, _ in common)
         given = np.array([[keyword in some for keyword in keywords] for some in chosen])

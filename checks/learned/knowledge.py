@@ -43,7 +43,7 @@ class Knowledge:
     @classmethod
     def learn(
         cls, scenes: Sequence[Scene], sightings: Sequence[Sighting], classes: int
-    ) -> "Knowledge":
+    ) -> Knowledge:
         pairs = list(zip(scenes, sightings, strict=True))
         groups = np.array([scene.group for scene in scenes])
         labels = np.concatenate([scene.labels for scene in scenes])

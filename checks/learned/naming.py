@@ -30,7 +30,7 @@ class Guesses:
     clear: Array
 
     @classmethod
-    def of(cls, scores: Array, allowed: Array) -> "Guesses":
+    def of(cls, scores: Array, allowed: Array) -> Guesses:
         """A label is -1 where no class is `allowed`."""
         table = np.pad(np.where(allowed, scores, -np.inf), ((0, 0), (1, 0)), constant_values=-9)
         second, first = np.sort(table, axis=1)[:, -2:].T

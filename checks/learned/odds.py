@@ -54,7 +54,7 @@ class Odds:
     @classmethod
     def learn(
         cls, examples: Sequence[Examples], folds: Sequence[int], shares: Sequence[float]
-    ) -> "Odds | None":
+    ) -> Odds | None:
         """`shares` are the expected shares of each kind among the drawn. None if too few decoys."""
         rows = np.vstack([each.rows for each in examples], dtype=np.float32)
         kinds = np.concatenate([each.kinds for each in examples])

@@ -18,7 +18,7 @@ class Projection:
     offset: Array
 
     @classmethod
-    def learn(cls, rows: Array, count: int) -> "Projection":
+    def learn(cls, rows: Array, count: int) -> Projection:
         mean, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-3
         standard = (rows - mean) / spread
         variances, axes = np.linalg.eigh(standard.T @ standard / len(rows))

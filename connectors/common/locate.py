@@ -44,7 +44,7 @@ class _Listing:
     def __init__(self, folder: Path) -> None:
         try:
             self.names = set(os.listdir(folder))  # noqa: PTH208 (no Path is needed for each)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             self.names = set()
 
     @cached_property

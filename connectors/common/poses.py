@@ -16,7 +16,7 @@ class Pose:
     frame: Size | None
 
     @classmethod
-    def of(cls, numbers: ArrayLike, frame: Size | None) -> "Pose":
+    def of(cls, numbers: ArrayLike, frame: Size | None) -> Pose:
         """From a flat list. Raises `ValueError` unless it is made of triples."""
         return cls(np.reshape(np.asarray(numbers, dtype=np.float64), (-1, 3)), frame)
 

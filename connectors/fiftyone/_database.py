@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import fiftyone as fo
 from fiftyone.core.config import FiftyOneConfigError
@@ -15,7 +15,6 @@ Collection = Any
 Document = dict[str, Any]
 """A sample or a label, as MongoDB holds it."""
 
-_Item = TypeVar("_Item")
 _BATCH = 250
 
 
@@ -50,7 +49,9 @@ def load_collection(address: str) -> Collection:
     raise InputError(f"the dataset '{name}' has no saved view '{wanted}'; it has: {known}")
 
 
-def batches(items: Sequence[_Item], stage: str, progress: Progress) -> Iterator[Sequence[_Item]]:
+def batches[Item](
+    items: Sequence[Item], stage: str, progress: Progress
+) -> Iterator[Sequence[Item]]:
     """Slices that are few enough to be quick, and small enough to hold with their masks."""
     for start in range(0, len(items), _BATCH):
         progress(stage, start, len(items))

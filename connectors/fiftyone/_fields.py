@@ -38,7 +38,7 @@ class LabelField:
     list_name: str | None = None
 
     @classmethod
-    def listing(cls, path: str, kind: str) -> "LabelField":
+    def listing(cls, path: str, kind: str) -> LabelField:
         """A field that holds a list of labels."""
         return cls(path, kind, f"{kind.lower()}s")
 
@@ -51,7 +51,7 @@ class LabelField:
         return self.kind == "Classification"
 
     @property
-    def scored_as(self) -> "LabelField":
+    def scored_as(self) -> LabelField:
         """Where region scores go. A Segmentation has no place for them, so we derive a field."""
         if self.kind != "Segmentation":
             return self

@@ -166,7 +166,7 @@ def _with_remarks(file: ReadFile, failures: Failures, notes: list[str]) -> ReadF
     damaged = {p: e for p, e in failures.items() if not isinstance(e, UnknownFormatError)}
     dataset = replace(
         file.dataset,
-        problems=(*map(problem_of, damaged, damaged.values()), *file.dataset.problems),
+        problems=(*map(problem_of, damaged, damaged.values(), strict=True), *file.dataset.problems),
         notes=(*file.dataset.notes, *notes),
         files=(*file.dataset.files, *failures),
     )

@@ -25,7 +25,7 @@ def as_whole(value: Any) -> int | None:
     """A whole number that every JSON reader can hold, or None."""
     try:
         number = float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
     return int(number) if number.is_integer() and abs(number) < 2**53 else None
 
@@ -39,7 +39,7 @@ def as_confidence(value: Any) -> float | None:
     """A model's score, or None."""
     try:
         number = as_number(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
     return number if math.isfinite(number) else None
 
@@ -63,7 +63,7 @@ def as_size(width: Any, height: Any) -> Size | None:
     """An image's size, or None where it is missing, zero or nonsense."""
     try:
         size = round(float(width)), round(float(height))
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
     return size if 0 < min(size) <= max(size) < 2**31 else None
 

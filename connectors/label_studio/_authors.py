@@ -119,7 +119,7 @@ def _at_once(first: Json, second: Json, stamp: str) -> bool:
     try:
         times = [datetime.fromisoformat(work[stamp]) for work in (first, second)]
         gap = abs((times[1] - times[0]).total_seconds())
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         return False
     untouched = all(work.get("updated_by", "") is None for work in (first, second))
     close = gap < (_BATCH_SECONDS if untouched else _INSTANT_SECONDS)

@@ -164,6 +164,6 @@ def _lookup(path: str, data: Any) -> Any:
     try:
         for step in _STEP.findall(path):
             data = data[int(step) if isinstance(data, list) else step]
-    except (KeyError, IndexError, TypeError, ValueError):
+    except KeyError, IndexError, TypeError, ValueError:
         return None
     return data

@@ -108,7 +108,7 @@ def _load(entry: Path) -> tuple[Headers, bytes]:
         with entry.open("rb") as file:
             entry.touch()
             return json.loads(file.readline()), file.read()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}, b""
 
 

@@ -62,7 +62,7 @@ def read_csv_export(rows: Sequence[Sequence[str]], path: Path, options: ReadOpti
             continue
         try:
             parsed.append({name: _parse_cell(name, cell) for name, cell in row.items()})
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             cause = "a cell's JSON is damaged; spreadsheets cut off long cells, so export it again"
             problems.append(Problem(f"{path}, task {row.get('id')}", cause))
     dataset = _read_rows(parsed, path, options)

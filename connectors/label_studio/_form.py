@@ -44,7 +44,7 @@ class Form:
     accepts_region: Control
 
     @classmethod
-    def of(cls, source: Dataset) -> "Form":
+    def of(cls, source: Dataset) -> Form:
         origins = (r.origin for r in source.images if isinstance(r.origin, Origin))
         origin = next(origins, Origin(None, None))
         accept = origin.accept_choice or _ACCEPT

@@ -49,7 +49,7 @@ def stated_size(result: Json) -> Size | None:
     """The image's size as a result gives it. The editor writes 1x1 until the image has loaded."""
     try:
         size = round(float(result["original_width"])), round(float(result["original_height"]))
-    except (KeyError, TypeError, ValueError, OverflowError):
+    except KeyError, TypeError, ValueError, OverflowError:
         return None
     return size if min(size) > 1 and max(size) < 1 << 31 else None
 

@@ -4,13 +4,11 @@ import random
 from collections.abc import Callable, Sequence
 from functools import cache
 from time import sleep
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 
 from annograde.core import ServerError
-
-T = TypeVar("T")
 
 LONG_WAITS = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 """Seconds between tries at the project's server."""
@@ -21,7 +19,7 @@ _LONGEST_RETRY_AFTER = 60.0
 _TRANSIENT = (httpx.TimeoutException, httpx.NetworkError, httpx.RemoteProtocolError)
 
 
-def retried(attempt: Callable[[], T], waits: Sequence[float]) -> T:
+def retried[T](attempt: Callable[[], T], waits: Sequence[float]) -> T:
     """Call `attempt`, and again after each wait if it meets a 429, a 5xx or a broken connection."""
     for wait in waits:
         try:

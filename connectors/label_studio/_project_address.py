@@ -20,7 +20,7 @@ class ProjectAddress:
     tab: int | None
 
     @classmethod
-    def parse(cls, text: str) -> "ProjectAddress":
+    def parse(cls, text: str) -> ProjectAddress:
         try:
             url = httpx.URL(text.strip())
         except httpx.InvalidURL as error:

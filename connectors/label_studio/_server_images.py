@@ -49,5 +49,5 @@ def project_image(server: Server, project: int, text: str, address: Address) -> 
 def _is_on(server: Server, host: str) -> bool:
     try:
         return not host or httpx.URL(host).join("/") == httpx.URL(server.url).join("/")
-    except (httpx.InvalidURL, ValueError):
+    except httpx.InvalidURL, ValueError:
         return False

@@ -77,5 +77,7 @@ def _is_measurement(header: str, given: Counter[str], columns: Mapping[str, Sequ
     rows = [row for row, cell in enumerate(columns[header]) if cell in given]
     own = operator.itemgetter(*rows)
     others = (cells for other, cells in columns.items() if other != header)
-    alike = sum(sum(map(operator.eq, own(columns[header]), own(cells))) for cells in others)
+    alike = sum(
+        sum(map(operator.eq, own(columns[header]), own(cells), strict=True)) for cells in others
+    )
     return alike <= _LEAST_SHARE * len(rows)

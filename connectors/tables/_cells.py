@@ -44,7 +44,7 @@ def caseless(name: str) -> str:
 
 
 def _respelled(cells: Sequence[str], spelling: dict[str, str]) -> Sequence[str]:
-    if all(map(str.__eq__, spelling, spelling.values())):
+    if all(map(str.__eq__, spelling, spelling.values(), strict=True)):
         return cells
     return list(map(spelling.__getitem__, cells))
 
@@ -86,7 +86,7 @@ def _bracketed(cell: str) -> tuple[Keyword, ...] | None:
         return None
     try:
         entries = ast.literal_eval(cell)
-    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+    except ValueError, TypeError, SyntaxError, RecursionError, MemoryError:
         return None
     return tuple(
         tuple(map(str, entry)) if isinstance(entry, list) else as_keyword(str(entry).strip())

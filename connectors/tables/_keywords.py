@@ -73,7 +73,7 @@ def _entries(
             keywords = tuple(k if len(k) > 1 else tuple(k[0].split("/")) for k in keywords)
         return Entry(question, method or "vocabulary", keywords)
 
-    return map(entry, questions or repeat(""), methods, column.cells)
+    return map(entry, questions or repeat(""), methods, column.cells, strict=False)
 
 
 def image_fields(columns: Columns, images: Sequence[str]) -> dict[str, dict[str, str]]:

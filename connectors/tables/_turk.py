@@ -137,7 +137,7 @@ def _unpacked(cells: list[str], columns: Columns) -> Cells:
         try:
             for name, value in _leaves(json.loads(cell)[0], ""):
                 found[name][row] = value if isinstance(value, str) else json.dumps(value)
-        except (ValueError, LookupError, TypeError, RecursionError):
+        except ValueError, LookupError, TypeError, RecursionError:
             columns.problem(row, "the JSON of Answer.taskAnswers is damaged")
     return found
 
@@ -192,7 +192,7 @@ def _regions(name: str, cell: str) -> list[Region]:
     """A worker's shapes. Those that cannot be read are not taken for background."""
     try:
         entries = [dict(entry) for entry in json.loads(cell or "[]")]
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         return [Region("", Invalid(f"the JSON of Answer.{name} is damaged or cut off"))]
     return [
         Region(

@@ -29,7 +29,7 @@ class Survey:
     packed: bytes
 
     @classmethod
-    def of(cls, tokens: Floats, picture: Pixels) -> "Survey":
+    def of(cls, tokens: Floats, picture: Pixels) -> Survey:
         """From (rows, columns, channels) tokens, and `PIXELS_PER_CELL` times as many pixels."""
         low = tokens.min(axis=(0, 1))
         step = np.maximum(tokens.max(axis=(0, 1)) - low, 1e-6) / _LEVELS
@@ -44,8 +44,8 @@ class Survey:
         rows, columns, channels = _HEAD.unpack_from(self.packed)
         scale = np.frombuffer(self.packed, np.float32, 2 * channels, _HEAD.size)
         start = _HEAD.size + scale.nbytes
-        pairs = np.frombuffer(self.packed, np.uint8, rows * columns * channels // 2, start)
-        pairs = pairs.reshape(rows, columns, -1)
+        flat = np.frombuffer(self.packed, np.uint8, rows * columns * channels // 2, start)
+        pairs = flat.reshape(rows, columns, -1)
         tokens = np.concatenate([pairs >> 4, pairs & _LEVELS], axis=2, dtype=np.float32)
         tokens *= scale[channels:]
         tokens += scale[:channels]

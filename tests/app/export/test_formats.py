@@ -141,7 +141,7 @@ def test_yolo_segments_are_one_line_an_object(tmp_path):
     result = export(Drawn(tmp_path, SHAPES), "yolo-seg", tmp_path / "out")
     found, labels = yolo_read_back(tmp_path / "out", force_masks=True)
     assert labels == list(SHAPES)
-    assert min(map(overlap, found.mask, SHAPES.values())) > 0.9
+    assert min(map(overlap, found.mask, SHAPES.values(), strict=True)) > 0.9
     assert not found.mask[0, 40, 40]
     assert result.changes["regions whose parts or holes are joined by thin bridges"] == 3
     record = pull(tmp_path / "out").images[0].fitted(SIZE)

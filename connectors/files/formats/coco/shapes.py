@@ -51,7 +51,7 @@ def pose_of(entry: Entry, size: Size | None) -> Pose | None:
     """The keypoints, unless there are none or they are malformed."""
     try:
         return Pose.of(entry["keypoints"], size) if entry.get("keypoints") else None
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
 
 

@@ -35,7 +35,7 @@ class Legend:
     notes: tuple[str, ...] = ()
     unnumbered: bool = False
 
-    def numbered(self, highest: int) -> "Legend":
+    def numbered(self, highest: int) -> Legend:
         """A list that names no background starts at 1, unless no mask reaches its last value."""
         first = int(highest >= len(self.values) or len(self.values) == 1)
         values = dict(enumerate(self.values.values(), first))

@@ -73,7 +73,7 @@ def resolve(written: str, bases: Sequence[Path]) -> Path | None:
 def _has_labels(path: Path) -> bool:
     try:
         return not path.suffix and twin(path) is not None
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
 
 
