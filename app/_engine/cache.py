@@ -40,7 +40,7 @@ class Cache:
         with suppress(OSError, sqlite3.Error):
             self._path.parent.mkdir(0o700, parents=True, exist_ok=True)  # It will hold crops.
             self._db = sqlite3.connect(
-                self._path, 10, isolation_level=None, check_same_thread=False
+                self._path, timeout=10, isolation_level=None, check_same_thread=False
             )
         self._run("PRAGMA journal_mode = WAL")
         self._run("PRAGMA synchronous = NORMAL")
