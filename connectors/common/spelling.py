@@ -1,9 +1,27 @@
-"""One spelling for each class and keyword."""
+"""One spelling for each class and keyword, and one that can be written for each name."""
 
 import unicodedata
 from dataclasses import replace
 
-from annograde.core import Annotation, Dataset, Keyword
+from annograde.core import Annotation, Dataset, ImageRecord, Keyword
+
+from .names import well_formed
+
+
+def with_well_formed_names(dataset: Dataset) -> Dataset:
+    """Images and annotators may be named after files, whose names need not be valid text."""
+    return replace(dataset, images=tuple(map(_well_named, dataset.images)))
+
+
+def _well_named(record: ImageRecord) -> ImageRecord:
+    names = record.name + "".join(w.annotator + (w.file or "") for w in record.annotations)
+    if names.isprintable():
+        return record
+    works = (
+        replace(w, annotator=well_formed(w.annotator), file=w.file and well_formed(w.file))
+        for w in record.annotations
+    )
+    return replace(record, name=well_formed(record.name), annotations=tuple(works))
 
 
 def with_composed_labels(dataset: Dataset) -> Dataset:

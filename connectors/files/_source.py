@@ -8,7 +8,7 @@ from pathlib import Path
 from annograde.connectors.common.locate import ImageFinder
 from annograde.connectors.common.names import image_stem, path_steps
 from annograde.connectors.common.readers import FileReader, Reader
-from annograde.connectors.common.spelling import with_composed_labels
+from annograde.connectors.common.spelling import with_composed_labels, with_well_formed_names
 from annograde.connectors.common.splits import split_named, split_of
 from annograde.connectors.common.text import read_text
 from annograde.core import (
@@ -48,7 +48,7 @@ class FileSource:
         with collector_paused():
             files = read_paths(self._paths, self._recogniser, progress)
             merged = merge(list(self._parts(files)), self._options.files_are)
-            return with_composed_labels(replace(merged, name=self._name()))
+            return with_composed_labels(with_well_formed_names(replace(merged, name=self._name())))
 
     def _name(self) -> str:
         first, *others = (path.absolute().name for path in self._paths)

@@ -56,9 +56,7 @@ def read_class_folders(paths: Sequence[Path], options: ReadOptions) -> Dataset:
         work = (Annotation(keyword_sets=(answer,)),) if labels[steps] else ()
         for name in names:
             file = LocalImage(root.joinpath(*steps, name))
-            records.append(
-                ImageRecord(well_formed("/".join((*steps, name))), work, file, split=split)
-            )
+            records.append(ImageRecord("/".join((*steps, name)), work, file, split=split))
     shown = ", ".join(classes[:_NAMES_SHOWN]) + (", ..." if len(classes) > _NAMES_SHOWN else "")
     return Dataset(
         tuple(records),

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from annograde.connectors.common.folders import Folder, walk
-from annograde.connectors.common.names import image_stem, match_images, suffix_of, well_formed
+from annograde.connectors.common.names import image_stem, match_images, suffix_of
 from annograde.connectors.common.own_folders import lexical
 from annograde.connectors.common.splits import split_in, split_named
 from annograde.core import IMAGE_SUFFIXES, ImageRecord, LocalImage, ReadOptions
@@ -116,7 +116,7 @@ def _sort(tree: Iterable[Folder], *, as_masks: bool = False) -> _Sorted:
             stem, dot, suffix = name.rpartition(".")
             stem, marked = _MASK_ENDING.subn("", stem)
             kind = found.instances if in_instances else found.masks if marked else usual
-            plain = well_formed("/".join((*own, stem + dot + suffix)))
+            plain = "/".join((*own, stem + dot + suffix))
             kind.append(ImageRecord(plain, file=LocalImage(path / name), split=split))
     return found
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from annograde.connectors.common.documents import problem_of
 from annograde.connectors.common.image_files import UnclearImage
-from annograde.connectors.common.names import suffix_of, well_formed
+from annograde.connectors.common.names import suffix_of
 from annograde.connectors.common.readers import TreeReader, UnknownFormatError
 from annograde.connectors.common.text import read_text
 from annograde.core import (
@@ -172,7 +172,7 @@ def _record(pair: Pair, annotations: tuple[Annotation, ...]) -> ImageRecord:
     file: ImageFile | None = LocalImage(pair.images[0]) if pair.images else None
     if len(pair.images) > 1:
         file = UnclearImage(f"its labels could be for {' or '.join(map(str, pair.images))}")
-    name = well_formed(pair.name) + (pair.images[0].suffix if pair.images else "")
+    name = pair.name + (pair.images[0].suffix if pair.images else "")
     return ImageRecord(name, annotations, file, relative=True, split=pair.split)
 
 
