@@ -1,6 +1,6 @@
 """An export's file names are safe on any system, and all different."""
 
-from pathlib import PureWindowsPath
+import ntpath
 
 import pytest
 from hypothesis import given
@@ -33,6 +33,6 @@ def test_any_names_come_out_safe_and_different(given_names, by_stem):
     found = file_names([(name, ".jpg") for name in given_names], by_stem=by_stem)
     assert len({name.casefold() for name in found}) == len(given_names)
     for step in (step for name in found for step in name.split("/")):
-        assert not PureWindowsPath(step).is_reserved()
+        assert not ntpath.isreserved(step)
         assert step == step.strip(". ")
         assert len(step.encode()) < 255
