@@ -1,5 +1,6 @@
 from ._area import area_of as area_of
-from ._collector import collector_paused as collector_paused
+from ._bulk import bulk_dataclass as bulk_dataclass
+from ._bulk import collector_paused as collector_paused
 from ._crop import crop as crop
 from ._decisions import DROP as DROP
 from ._decisions import FINE as FINE

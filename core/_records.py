@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from ._bulk import bulk_dataclass
 from ._decisions import Decision
 from ._errors import ItemError, Problem
 from ._images import same_proportions
@@ -38,7 +39,7 @@ class ImageFile(Protocol):
         """A local file or its content, downloaded if need be. Thread-safe; raises `ItemError`."""
 
 
-@dataclass(frozen=True, slots=True)
+@bulk_dataclass
 class LocalImage:
     """An image on disk, or one embedded in the annotation file."""
 
@@ -48,7 +49,7 @@ class LocalImage:
         return self.content
 
 
-@dataclass(frozen=True, slots=True)
+@bulk_dataclass
 class Region:
     """One drawn shape.
 
@@ -84,7 +85,7 @@ class Region:
         return replace(self, shape=self.shape.scaled(x, y), decisions=decisions)
 
 
-@dataclass(frozen=True, slots=True)
+@bulk_dataclass
 class KeywordSet:
     """One annotator's answer to one question about an image. Empty means "none apply"."""
 
@@ -93,7 +94,7 @@ class KeywordSet:
     method: Method = "vocabulary"
 
 
-@dataclass(frozen=True, slots=True)
+@bulk_dataclass
 class Annotation:
     """One annotator's work on one image. With nothing in it, they saw the image and gave nothing.
 
@@ -109,7 +110,7 @@ class Annotation:
     file: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@bulk_dataclass
 class ImageRecord:
     """An image with at most one annotation from each annotator; with none, it is unlabelled.
 

@@ -1,16 +1,17 @@
 """What was measured on a record: the form in which results reach connectors and exports."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
+from ._bulk import bulk_dataclass
 from ._findings import Finding
 from ._records import Annotation, ImageRecord, Keyword, Region
 from ._shapes import Area
 from ._vocabulary import FLAGGED_GRADES, KINDS, Grade
 
 
-@dataclass(frozen=True, slots=True)
+@bulk_dataclass
 class RegionResult:
     """One region's scores by column name, `quality` among them. No score means no key, never NaN.
 
@@ -64,7 +65,7 @@ class RegionResult:
         )
 
 
-@dataclass(frozen=True, slots=True)
+@bulk_dataclass
 class ImageResult:
     """One image's results. `regions` follows `record.regions()`, and is empty after `agree`.
 
@@ -73,7 +74,8 @@ class ImageResult:
     `quality_mean`, `flagged`, `agreement`, `invalid_share`. `consensus` gives each question's
     winning keywords with their confidence, and `pairs` each two annotators' matched IoU.
     `findings` are those on the image that have no region. Copies of one picture share an
-    `original`: the position of the first among them. Any other image has none.
+    `original`: the position of the first among them. Any other image has none. One that was
+    `decoded` is known to be sound.
     """
 
     record: ImageRecord
@@ -84,6 +86,7 @@ class ImageResult:
     pairs: Mapping[tuple[str, str], float] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
     original: int | None = None
+    decoded: bool = False
 
 
 class Subject(NamedTuple):

@@ -16,6 +16,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._bulk import bulk_dataclass
 from ._errors import ItemError
 from ._limits import MAX_COORDINATE, MAX_PIXELS, MAX_VERTICES
 from ._runs import Runs, decode_runs, encode_runs, runs_from_bits
@@ -52,8 +53,9 @@ class Bounds(NamedTuple):
     def clipped(self, size: Size) -> Bounds:
         """The part inside an image of this size. It has no area where there is none."""
         width, height = size
-        limits = (width, height, width, height)
-        return Bounds(*(min(max(v, 0), limit) for v, limit in zip(self, limits, strict=True)))
+        left, right = min(max(self.left, 0), width), min(max(self.right, 0), width)
+        top, bottom = min(max(self.top, 0), height), min(max(self.bottom, 0), height)
+        return Bounds(left, top, right, bottom)
 
 
 _NOWHERE = Bounds(0.0, 0.0, 0.0, 0.0)
@@ -94,7 +96,7 @@ class Polygon:
         return Polygon(tuple(tuple(ring * (x, y) for ring in part) for part in self.parts))
 
 
-@dataclass(frozen=True)
+@bulk_dataclass
 class Box:
     """A rectangle, turned by `rotation` about its corner (x, y)."""
 
@@ -296,10 +298,10 @@ def as_vertices(points: ArrayLike) -> Vertices:
     return numbers.reshape(-1, 2)
 
 
-def read_shape(build: Callable[[], Shape]) -> Shape:
+def read_shape[*Given](build: Callable[[*Given], Shape], *given: *Given) -> Shape:
     """Build a shape from unchecked input, giving `Invalid` where the input is malformed."""
     try:
-        return build()
+        return build(*given)
     except ItemError as error:
         return Invalid(str(error))
     except KeyError as error:
@@ -337,5 +339,6 @@ def _placed(vertices: Vertices, degrees: float, x: float, y: float) -> Vertices:
 
 def _check_numbers(*numbers: float) -> None:
     # Written so that NaN fails too.
-    if not all(abs(number) <= MAX_COORDINATE for number in numbers):
-        raise ItemError(f"a coordinate is not a number within ±{MAX_COORDINATE:,.0f}")
+    for number in numbers:
+        if not abs(number) <= MAX_COORDINATE:
+            raise ItemError(f"a coordinate is not a number within ±{MAX_COORDINATE:,.0f}")

@@ -2,11 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
-from annograde.core import Annotation, ImageRecord, ImageResult, Region, RegionResult
+from annograde.core import (
+    Annotation,
+    ImageRecord,
+    ImageResult,
+    Region,
+    RegionResult,
+    bulk_dataclass,
+)
 
 _Class = tuple[str | None, str]
 """A label with a way of marking it: outlining people is one job, and marking joints another."""
@@ -19,7 +25,7 @@ _THOROUGH = 2 / 3
 _NEARLY_ALL = 0.8
 
 
-@dataclass(frozen=True, slots=True)
+@bulk_dataclass
 class DrawnObject:
     """All the `regions` of one object, and the annotators who were to draw it but are `absent`."""
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from annograde.core import FLAGGED_GRADES, Grade, InputError, Region
+from annograde.core import FLAGGED_GRADES, Grade, InputError, Region, bulk_dataclass
 
 Names = str | Sequence[str]
 """One name, several, or one string of them with commas."""
@@ -15,7 +15,7 @@ CHOICES = ("best", "consensus")
 _MOST_NAMES_SHOWN = 12
 
 
-@dataclass(frozen=True, slots=True)
+@bulk_dataclass
 class Candidate:
     """The one region that stands for an object, as `keep=` is shown it.
 

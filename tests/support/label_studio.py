@@ -13,7 +13,7 @@ import sqlite3
 import subprocess
 import tempfile
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -50,7 +50,7 @@ def region(shape, region_id="r1", label="disc", size=SIZE):
     """The result for a `Box` or a one-ring `Polygon`, as the editor saves it under `CONFIG`."""
     shape = shape.scaled(100 / size[0], 100 / size[1])
     if isinstance(shape, Box):
-        name, kind, value = "box", "rectanglelabels", dict(vars(shape))
+        name, kind, value = "box", "rectanglelabels", asdict(shape)
     else:
         name, kind, value = "outline", "polygonlabels", {"points": shape.parts[0][0].tolist()}
     return {
