@@ -14,7 +14,7 @@ from .text import Text
 MAX_NESTING = 200
 """Levels of lists and objects in a JSON file. The parser enforces it."""
 
-_JSON_LINES = re.compile(r"\{[^\n]*\}[ \t\r]*\n\s*\{")
+_NEXT_OBJECT = re.compile(r"\s*\{")
 _DECLARATION = re.compile(r"<!(?:ENTITY|ATTLIST)")
 
 
@@ -25,10 +25,17 @@ def problem_of(path: Path, error: InputError) -> Problem:
 
 def parse_json(text: Text) -> Any:
     """A JSON document, or the list of a file's lines where each is one. Raises `InputError`."""
-    if not _JSON_LINES.match(_filled(text)):
+    if not _is_json_lines(_filled(text)):
         return _json(text.content, f"{text.path}:")
     lines = enumerate(text.content.split("\n"), 1)
     return [_json(line, f"{text.path}: line {number}") for number, line in lines if line.strip()]
+
+
+def _is_json_lines(content: str) -> bool:
+    """Whether the first line is an object, and another follows."""
+    end = content.find("\n")
+    followed = end > 0 and content.startswith("{") and _NEXT_OBJECT.match(content, end)
+    return bool(followed) and content[:end].rstrip().endswith("}")
 
 
 def _filled(text: Text) -> str:

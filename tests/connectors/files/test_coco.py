@@ -1,12 +1,17 @@
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
 import annograde
-from annograde.core import Box, InputError, Point, Window, rasterise
+from annograde.connectors.files.formats.coco.reader import read_coco
+from annograde.core import Box, InputError, Point, ReadOptions, Window, rasterise
 from support.files import BOX, annotators_of, coco, pull, regions_of, tree
 
 SQUARE = [10, 10, 20, 10, 20, 20, 10, 20]
@@ -223,3 +228,31 @@ def test_poses_are_exported_whole(tmp_path, scale):
     assert [entry["keypoints"] for entry in written.anns.values()] == expected
     assert [entry["num_keypoints"] for entry in written.anns.values()] == [2, 1, 2]
     assert written.cats[1] == category
+
+
+ids = st.integers(1, 3) | st.sampled_from([2.0, "2", True, None, 2**70])
+numbers = st.integers(0, 50) | st.floats(-1, 50) | st.sampled_from(["7", None, 10**400, np.nan])
+boxes = st.lists(st.floats(0, 50), min_size=4, max_size=4) | st.lists(numbers, max_size=5)
+entries = st.fixed_dictionaries(
+    {"image_id": ids, "category_id": st.integers(1, 3) | ids, "bbox": boxes},
+    optional={"id": st.integers(1, 99) | ids, "iscrowd": st.sampled_from([0, 0, 1, "0"])},
+)
+
+
+@given(st.lists(entries, max_size=12))
+def test_a_mere_box_is_read_as_one_with_other_keys_is(entries):
+    def records(more):
+        document = coco("1.png", "2.png") | {"annotations": [entry | more for entry in entries]}
+        dataset = read_coco(document, Path("a.json"), ReadOptions())
+        regions = [[replace(r, attributes={}) for _, r in i.regions()] for i in dataset.images]
+        return regions, dataset.problems, dataset.classes
+
+    assert records({}) == records({"note": 1})
+
+
+def test_shuffled_entries_keep_their_order_within_each_image(tmp_path):
+    kinds = [BOX, {"segmentation": [SQUARE]}, BOX]
+    given = [kinds[at % 3] | {"image_id": 2 - at % 2, "category_id": 1} for at in range(7)]
+    dataset = read(tmp_path, coco("1.png", "2.png") | {"annotations": given})
+    ids = [[region.id for _, region in record.regions()] for record in dataset.images]
+    assert ids == [["2", "4", "6"], ["1", "3", "5", "7"]]

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -28,23 +28,25 @@ from annograde.core import (
     ReadOptions,
     Region,
     Size,
+    bulk_dataclass,
     counted,
 )
 
+from .entries import REGION_KEYS, by_image
 from .shapes import Entry, angles_are_degrees, coco_shape, pose_of
 
 _NAME_KEYS = ("file_name", "filename", "path", "coco_url", "url")
 _IMAGE_KEYS = frozenset({"id", "image_id", "file_name", "width", "height"})
-_REGION_KEYS = frozenset(
-    {"id", "image_id", "category_id", "segmentation", "bbox", "area", "iscrowd"}
-)
+_Listing = tuple[Entry, list[Region | Entry]]
+"""An entry of `images`, and those of its annotations."""
+
 _OTHER_KINDS = {
     "caption": "holds captions, not regions",
     "segments_info": "is panoptic COCO, whose masks lie in PNG files; give the instances file",
 }
 
 
-@dataclass(frozen=True, slots=True)
+@bulk_dataclass
 class CocoOrigin:
     """What a COCO export carries over: the image's id, and the file's header."""
 
@@ -77,7 +79,7 @@ def _other_kind(document: Entry) -> str | None:
 
 
 def read_coco(document: Any, path: Path, options: ReadOptions) -> Dataset:
-    """The records of a parsed COCO file, without their image files."""
+    """The records of a parsed COCO file, without their image files. It uses up the annotations."""
     if why := _other_kind(document):
         raise UnknownFormatError(f"{path}: {why}")
     return _Reader(document, path, options).dataset()
@@ -91,6 +93,7 @@ class _Reader:
         self.header = {k: document[k] for k in ("info", "licenses") if document.get(k)}
         self.header["categories"] = self._entries(document, "categories")
         self.entries = self._entries(document, "annotations")
+        document["annotations"] = []
         if "images" in document:
             self.listings = self._entries(document, "images")
         else:
@@ -100,7 +103,7 @@ class _Reader:
         if options.annotator_attribute and not self.annotator_key:
             missing = options.annotator_attribute
             raise InputError(f"{path}: no image or annotation has the key '{missing}'")
-        self.region_keys = _REGION_KEYS | {self.annotator_key or "id"}
+        self.region_keys = REGION_KEYS | {self.annotator_key or "id"}
         self.image_keys = _IMAGE_KEYS | {self.annotator_key or "id"}
         self.labels, self.classes = _categories(self.header["categories"], self.entries)
         self.in_degrees = angles_are_degrees(self.entries)
@@ -110,12 +113,13 @@ class _Reader:
         self.false_crowds = 0
 
     def dataset(self) -> Dataset:
-        by_image: dict[str, list[tuple[int, Entry]]] = defaultdict(list)
-        for position, entry in enumerate(self.entries, 1):
-            by_image[as_text(entry.get("image_id"))].append((position, entry))
-        by_name: dict[str, list[tuple[Entry, list[tuple[int, Entry]]]]] = defaultdict(list)
-        for image_id, named in self._listings_by_id().items():
-            entries = by_image.pop(image_id, [])
+        signed = chain(self.entries, self.listings) if self.annotator_key else ()
+        names = set(map(self._annotator, signed)) - {""}
+        listed = self._listings_by_id()
+        drawn = by_image(self.entries, listed, self.labels, self.annotator_key)
+        by_name: dict[str, list[_Listing]] = defaultdict(list)
+        for image_id, named in listed.items():
+            entries = drawn.pop(image_id)
             if len(named) > 1:
                 self._fail(f"image {image_id}", f"the id is used by {' and '.join(named)}")
             elif "" in named:
@@ -123,12 +127,11 @@ class _Reader:
             else:
                 name, listing = named.popitem()
                 by_name[name].append((listing, entries))
-        for image_id, entries in by_image.items():
+        for image_id, entries in drawn.items():
             self._fail(f"image {image_id}", f"is not listed, but has {len(entries)} annotation(s)")
-        signed = self.entries + self.listings if self.annotator_key else ()
-        names = set(map(self._annotator, signed)) - {""}
         usual = "" if len(names) > 1 else next(iter(names), UNNAMED_ANNOTATOR)
-        repeated = any(sum(bool(e) for _, e in listings) > 1 for listings in by_name.values())
+        repeats = (listings for listings in by_name.values() if len(listings) > 1)
+        repeated = any(sum(bool(entries) for _, entries in listings) > 1 for listings in repeats)
         records = tuple(
             self._record(name, listings, usual, numbered=repeated and not names)
             for name, listings in by_name.items()
@@ -161,17 +164,12 @@ class _Reader:
     def _listings_by_id(self) -> dict[str, dict[str, Entry]]:
         by_id: dict[str, dict[str, Entry]] = defaultdict(dict)
         for listing in self.listings:
-            name = next(filter(None, (as_text(listing.get(key)) for key in _NAME_KEYS)), "")
+            name = next(filter(None, map(as_text, map(listing.get, _NAME_KEYS))), "")
             by_id[as_text(listing.get("id", listing.get("image_id", name)))][name] = listing
         return by_id
 
     def _record(
-        self,
-        name: str,
-        listings: list[tuple[Entry, list[tuple[int, Entry]]]],
-        usual: str,
-        *,
-        numbered: bool,
+        self, name: str, listings: list[_Listing], usual: str, *, numbered: bool
     ) -> ImageRecord:
         """One record from all listings of a file name. Each listing is one annotator's work."""
         first = listings[0][0]
@@ -182,29 +180,32 @@ class _Reader:
                 self._fail(name, "is listed more than once, with different sizes")
                 return ImageRecord(name, size=size)
             owner = f"annotator {number}" if numbered else self._annotator(listing)
-            for position, entry in entries:
-                annotator = self._annotator(entry) or owner or UNNAMED_ANNOTATOR
-                work[annotator].append(self._region(entry, position, size))
+            for entry in entries:
+                if isinstance(entry, Region):
+                    work[owner or UNNAMED_ANNOTATOR].append(entry)
+                else:
+                    annotator = self._annotator(entry) or owner or UNNAMED_ANNOTATOR
+                    work[annotator].append(self._region(entry, size))
             seen = self.labelled and listing.get("annotated") is not False
             if not entries and seen and (owner or usual):
                 work.setdefault(owner or usual, [])
         extras = other_keys(first, self.image_keys)
         return ImageRecord(
             name,
-            tuple(Annotation(annotator, tuple(regions)) for annotator, regions in work.items()),
+            tuple([Annotation(annotator, tuple(regions)) for annotator, regions in work.items()]),
             size=size,
-            fields={k: v for k, v in extras.items() if isinstance(v, str | int | float)},
+            fields={k: v for k, v in extras.items() if isinstance(v, (str, int, float))},
             origin=CocoOrigin(as_text(first.get("id", first.get("image_id"))), self.header),
         )
 
-    def _region(self, entry: Entry, position: int, size: Size | None) -> Region:
+    def _region(self, entry: Entry, size: Size | None) -> Region:
         shape = coco_shape(entry, size, in_degrees=self.in_degrees)
         crowd = as_flag(entry.get("iscrowd"))
         if crowd and isinstance(shape, Mask) and (self.only_crowds or _is_cvat_object(entry)):
             crowd = False
             self.false_crowds += 1
         return Region(
-            as_text(entry.get("id", position)),
+            as_text(entry["id"]),
             shape,
             self.labels.get(as_text(entry.get("category_id"))),
             crowd=crowd,
@@ -214,12 +215,9 @@ class _Reader:
         )
 
     def _annotator(self, entry: Entry) -> str:
-        key = self.annotator_key
-        return (
-            as_text(entry[key] if key in entry else as_dict(entry.get("attributes")).get(key))
-            if key
-            else ""
-        )
+        if not (key := self.annotator_key):
+            return ""
+        return as_text(entry[key] if key in entry else as_dict(entry.get("attributes")).get(key))
 
     def _fail(self, where: str, what: str) -> None:
         self.problems.append(Problem(f"{self.path}, {where}", what))
@@ -248,7 +246,7 @@ def _categories(
     Undeclared ids stand for themselves. Of categories that share a name, as Roboflow's unused
     parent often does, the most used keeps it and the others get their id appended.
     """
-    uses = Counter(as_text(entry.get("category_id")) for entry in entries)
+    uses = Counter(map(as_text, [entry.get("category_id") for entry in entries]))
     labels = {as_text(c.get("id")): as_text(c.get("name")) for c in declared}
     labels = {key: labels.get(key) or key for key in [*labels, *sorted(uses)] if key}
     taken = set()
