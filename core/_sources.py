@@ -18,7 +18,8 @@ class ReadOptions:
 
     `passed_over` are files and folders that hold no annotations of this run, even where they lie
     in a source's folder: its gold, its word lists and its outputs. `fields_passed_over` are such
-    fields, each after the name of its FiftyOne dataset.
+    fields, each after the name of its FiftyOne dataset. Unless `with_images`, image files are
+    sought only to tell whether two annotation files show the same image.
     """
 
     source_format: str | None = None
@@ -35,6 +36,7 @@ class ReadOptions:
     files_are: str | None = None
     passed_over: tuple[Path, ...] = ()
     fields_passed_over: tuple[tuple[str, str], ...] = ()
+    with_images: bool = True
 
     @classmethod
     def of(cls, **options: Any) -> ReadOptions:

@@ -66,7 +66,7 @@ def agree(
     outputs = Outputs(source, gold, lists)
     folder = None if out is None else _out_folder(Path(out).expanduser(), outputs)
     report_path = outputs.report(report) if report else None
-    options = ReadOptions.of(**reading)
+    options = ReadOptions.of(**reading, with_images=False)
     opened = open_source(source, passing_over(options, gold, lists))
     target = writable(opened) if push else None
     with collector_paused():

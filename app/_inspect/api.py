@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from annograde.connectors import SourceLike, open_source
-from annograde.core import ImageRecord, Invalid, Problem, Progress, ReadOptions, no_progress
+from annograde.core import (
+    Annotation,
+    ImageRecord,
+    Invalid,
+    Problem,
+    Progress,
+    ReadOptions,
+    collector_paused,
+    no_progress,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,9 +42,10 @@ class Inventory:
     crowds: int
 
 
+@collector_paused()
 def inspect(source: SourceLike, *, progress: Progress = no_progress, **reading: Any) -> Inventory:
     """Count what is read from a source. No image file is needed."""
-    dataset = open_source(source, ReadOptions.of(**reading)).pull(progress)
+    dataset = open_source(source, ReadOptions.of(**reading, with_images=False)).pull(progress)
     annotations = [work for image in dataset.images for work in image.annotations]
     regions = [region for work in annotations for region in work.regions if not region.hidden]
     answers = [answer for work in annotations for answer in work.keyword_sets if answer.keywords]
@@ -43,7 +53,8 @@ def inspect(source: SourceLike, *, progress: Progress = no_progress, **reading: 
     invalid = (
         Problem(f"{image.name}, region {region.id}", region.shape.why)
         for image in dataset.images
-        for _, region in image.regions()
+        for work in image.annotations
+        for region in work.regions
         if isinstance(region.shape, Invalid)
     )
     return Inventory(
@@ -51,7 +62,7 @@ def inspect(source: SourceLike, *, progress: Progress = no_progress, **reading: 
         unlabelled_images=sum(not image.annotations for image in dataset.images),
         annotators=len(annotators),
         regions=len(regions),
-        keyword_sets=sum(any(s.keywords for s in work.keyword_sets) for work in annotations),
+        keyword_sets=sum(map(_has_keywords, annotations)),
         keywords=sum(len(answer.keywords) for answer in answers),
         shapes=_by_count(Counter(region.shape.kind for region in regions)),
         labels=_by_count(Counter(region.label for region in regions if region.label)),
@@ -66,8 +77,12 @@ def inspect(source: SourceLike, *, progress: Progress = no_progress, **reading: 
 
 
 def _is_empty(image: ImageRecord) -> bool:
-    given = (w.regions or any(s.keywords for s in w.keyword_sets) for w in image.annotations)
-    return bool(image.annotations) and not any(given)
+    given = [work for work in image.annotations if work.regions or _has_keywords(work)]
+    return bool(image.annotations) and not given
+
+
+def _has_keywords(work: Annotation) -> bool:
+    return any(answer.keywords for answer in work.keyword_sets)
 
 
 def _by_count(counts: Counter[str]) -> dict[str, int]:

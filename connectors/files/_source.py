@@ -72,19 +72,23 @@ class FileSource:
                 part = Part(path, replace(dataset, images=(record,)))
                 layers[reader, path.parent, seen[key]].append(part)
             else:
-                yield Part(path, _located(dataset, path, split_of(path), finder))
+                dataset = _in_split(dataset, split_of(path))
+                sought = self._options.with_images or len(files) > 1
+                yield Part(path, _located(dataset, path, finder) if sought else dataset)
         for (reader, folder, _), members in layers.items():
             first = members[0].path
-            dataset = _located(stacked(members), first, split_of(folder / "-"), finder)
+            dataset = _located(_in_split(stacked(members), split_of(folder / "-")), first, finder)
             dataset = _with_listed_splits(dataset, members, reader.split_lists(folder))
             yield Part(first if (reader, folder, 2) in layers else folder, dataset)
 
 
-def _located(dataset: Dataset, path: Path, split: str | None, finder: ImageFinder) -> Dataset:
-    records = (
-        [replace(r, split=r.split or split) for r in dataset.images] if split else dataset.images
-    )
-    return replace(dataset, images=finder.attach(records, path))
+def _in_split(dataset: Dataset, split: str | None) -> Dataset:
+    records = (r if r.split else replace(r, split=split) for r in dataset.images)
+    return replace(dataset, images=tuple(records)) if split else dataset
+
+
+def _located(dataset: Dataset, path: Path, finder: ImageFinder) -> Dataset:
+    return replace(dataset, images=finder.attach(dataset.images, path))
 
 
 def _with_listed_splits(
