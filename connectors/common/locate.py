@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,6 +64,14 @@ class _Listing:
                 aliases[alias].append(name)
         return aliases
 
+    @cached_property
+    def splits(self) -> dict[str | None, list[str]]:
+        """The entries by the split that each is named for."""
+        by_split = defaultdict(list)
+        for name in self.names:
+            by_split[split_named(name)].append(name)
+        return by_split
+
     def entry(self, name: str) -> str | None:
         """The entry of this name, or the only one that differs by case or an upload prefix."""
         if name in self.names:
@@ -89,7 +97,8 @@ class ImageFinder:
         self._folder = folder and lexical(folder)
         self._named = [lexical(path) for path in named]
         self._listings: dict[Path, _Listing] = {}
-        self._trees: dict[Path, dict[str, list[Steps]]] = {}
+        self._trees: dict[tuple[Path, int], dict[Steps, list[Steps]]] = {}
+        self._files_below = cache(_files_below)
 
     def attach(self, records: Sequence[ImageRecord], source: Path) -> tuple[ImageRecord, ...]:
         """The records of the annotation file `source`, each with its image where that is found.
@@ -221,7 +230,7 @@ class ImageFinder:
         """The subfolder for a split. Of `val2014` and `val2017`, only one that the path names."""
         if split is None:
             return []
-        names = [name for name in self._listing(parent).names if split_named(name) == split]
+        names = self._listing(parent).splits.get(split, [])
         if len(names) > 1:
             names = [
                 name for name in names if name in (source.parent.name, *source.stem.split("_"))
@@ -254,24 +263,27 @@ class ImageFinder:
 
     def _below(self, root: Path, steps: Steps, split: str | None) -> _Hit | None:
         """The only file at any depth whose path ends in the whole name."""
-        if root not in self._trees:
-            self._trees[root] = defaultdict(list)
-            for _, between, files in walk(root):
-                for name in () if any(map(_LOOKALIKE_FOLDER.search, between)) else files:
-                    self._trees[root][_bare(name)].append((*between, name))
+        if (tree := self._trees.get((root, len(steps)))) is None:
+            tree = self._trees[root, len(steps)] = defaultdict(list)
+            for path in self._files_below(root):
+                tree[_ending(path[-len(steps) :])].append(path)
         found = (
             path
-            for path in self._trees[root].get(_bare(steps[-1]), ())
+            for path in tree.get(_ending(steps), ())
             if steps[-1] in (path[-1], without_upload_prefix(path[-1]), image_stem(path[-1]))
-            and path[-len(steps) : -1] == steps[:-1]
             and not (split and any(split_named(step) not in (None, split) for step in path[:-1]))
         )
         first = next(found, None)
         return _Hit(root.joinpath(*first), len(steps)) if first and not next(found, None) else None
 
 
-def _bare(name: str) -> str:
-    return without_upload_prefix(image_stem(name))
+def _files_below(root: Path) -> list[Steps]:
+    usual = (f for f in walk(root) if not any(map(_LOOKALIKE_FOLDER.search, f.steps)))
+    return [(*folder.steps, name) for folder in usual for name in folder.names]
+
+
+def _ending(steps: Steps) -> Steps:
+    return *steps[:-1], without_upload_prefix(image_stem(steps[-1]))
 
 
 def _with_suffix(record: ImageRecord) -> ImageRecord:

@@ -1,9 +1,10 @@
 """Joining several files into one dataset."""
 
-import filecmp
+import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from annograde.connectors.common.image_files import EmbeddedImage
@@ -19,6 +20,7 @@ from annograde.core import (
     Mask,
     Polygon,
     Shape,
+    Size,
     same_proportions,
     shape_digest,
 )
@@ -39,6 +41,7 @@ class Part:
 
 Sighting = tuple[int, ImageRecord]
 """A record, and the position of the part that it comes from."""
+_Content = Callable[[Path], object]
 
 
 def merge(parts: Sequence[Part], files_are: str | None) -> Dataset:
@@ -87,42 +90,76 @@ def name_key(record: ImageRecord) -> object:
     return steps[1:] if steps[:1] == ("images",) else steps
 
 
+@dataclass(slots=True)
+class _Group:
+    """The sightings of one image, and the first split, size and file that any of them gives."""
+
+    sightings: list[Sighting] = field(default_factory=list)
+    split: str | None = None
+    size: Size | None = None
+    path: Path | None = None
+
+    def takes(self, record: ImageRecord, path: Path | None, content: _Content) -> bool:
+        if record.split and self.split not in (None, record.split):
+            return False
+        if self.size and record.size and not same_proportions(self.size, record.size):
+            return False
+        return not (path and self.path) or path == self.path or content(path) == content(self.path)
+
+    def add(self, position: int, record: ImageRecord, path: Path | None) -> None:
+        self.sightings.append((position, record))
+        self.split, self.size = self.split or record.split, self.size or record.size
+        self.path = self.path or path
+
+
 def _same_images(parts: Sequence[Part]) -> list[list[Sighting]]:
     """Group the records that show one image. Records of one part never share a group.
 
     Two records that have their files match by these, and others by their names.
     """
-    groups: list[list[Sighting]] = []
-    by_key: dict[object, list[list[Sighting]]] = defaultdict(list)
-    for position, part in enumerate(parts):
-        for record in part.dataset.images:
-            path, name = _local(record), name_key(record)
-            own: list[object] = [("unfiled", name)]
-            sought = [*own, ("filed", name)]
-            if path:
-                content = without_upload_prefix(path.name), path.stat().st_size
-                own, sought = [content, ("filed", name)], [content, ("unfiled", name)]
-            candidates = (group for key in sought for group in by_key.get(key, ()))
-            group = next(
-                (g for g in candidates if g[-1][0] != position and _could_join(g, record)), []
-            )
-            if not group:
-                groups.append(group)
-                for key in own:
-                    by_key[key].append(group)
-            group.append((position, record))
-    return groups
+    seen = [(at, r, _local(r)) for at, part in enumerate(parts) for r in part.dataset.images]
+    content = cache(_content)
+    file_keys = _file_keys([(position, path) for position, _, path in seen if path], content)
+    groups: list[_Group] = []
+    by_key: dict[object, list[_Group]] = defaultdict(list)
+    for position, record, path in seen:
+        name = name_key(record)
+        own: list[object] = [("unfiled", name)]
+        sought = [*own, ("filed", name)]
+        if path:
+            own, sought = [file_keys[path], ("filed", name)], [file_keys[path], ("unfiled", name)]
+        others = (
+            g for key in sought for g in by_key.get(key, ()) if g.sightings[-1][0] != position
+        )
+        group = next((other for other in others if other.takes(record, path, content)), None)
+        if group is None:
+            groups.append(group := _Group())
+            for key in own:
+                by_key[key].append(group)
+        group.add(position, record, path)
+    return [group.sightings for group in groups]
 
 
-def _could_join(group: list[Sighting], record: ImageRecord) -> bool:
-    others = [other for _, other in group]
-    if record.split and any(other.split not in (None, record.split) for other in others):
-        return False
-    size = next((other.size for other in others if other.size), None)
-    if size and record.size and not same_proportions(size, record.size):
-        return False
-    mine, theirs = _local(record), next(filter(None, map(_local, others)), None)
-    return not (mine and theirs) or mine == theirs or filecmp.cmp(mine, theirs, shallow=False)
+def _file_keys(files: Sequence[tuple[int, Path]], content: _Content) -> dict[Path, object]:
+    """What copies share. A file is read only if another part has one of its name and size."""
+    namesakes = defaultdict(list)
+    for position, path in files:
+        namesakes[without_upload_prefix(path.name), path.stat().st_size].append((position, path))
+    keys: dict[Path, object] = {}
+    for key, members in namesakes.items():
+        positions, paths = map(set, zip(*members, strict=True))
+        doubtful = len(positions) > 1 and len(paths) > 1
+        keys |= {path: (key, content(path) if doubtful else path) for path in paths}
+    return keys
+
+
+def _content(path: Path) -> object:
+    """A file that cannot be read is like no other."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+    except OSError:
+        return path
 
 
 def _local(record: ImageRecord) -> Path | None:
@@ -136,7 +173,7 @@ def _annotator_names(parts: Sequence[Part], groups: list[list[Sighting]]) -> dic
     for group in groups:
         names = [work.annotator for _, record in group for work in record.annotations]
         if len(set(names)) < len(names):
-            clashing |= {name for name in names if names.count(name) > 1}
+            clashing |= {name for name, uses in Counter(names).items() if uses > 1}
     paths = {}
     for position, part in enumerate(parts):
         own = {work.annotator for record in part.dataset.images for work in record.annotations}

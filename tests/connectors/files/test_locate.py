@@ -153,3 +153,10 @@ def test_names_match_only_where_one_image_can_be_meant():
     assert matches(["a.1"], ["a.2"]) == {}
     in_splits = [ImageRecord("1.jpg", split=split) for split in ("train", "val")]
     assert match_images(in_splits, in_splits[::-1]) == {0: 1, 1: 0}
+
+
+def test_clips_a_folder_deeper_each_get_their_own_frame(tmp_path):
+    names = ["a/1.png", "b/1.png", "2.png"]
+    files = {f"images/day/{name}": 5 for name in names} | {"a.json": coco(*names)}
+    found = [record.fetch() for record in pull(tree(tmp_path, files) / "a.json").images]
+    assert found == [tmp_path / "images" / "day" / name for name in names]

@@ -102,3 +102,11 @@ def test_a_conversion_to_another_format_is_a_version(tmp_path):
 )
 def test_people_who_nearly_agree_or_are_named_are_not_versions(tmp_path, files):
     assert annotators_of(merged(tmp_path, files)) == [("1.png", ["ann", "bob"])]
+
+
+def test_frames_of_one_name_and_size_join_only_their_own_copies(tmp_path):
+    files = {}
+    for clip, grey in enumerate([5, 6, 7, 6]):
+        files |= {f"{clip}/a.json": coco("1.bmp"), f"{clip}/1.bmp": grey}
+    joined = [names for _, names in annotators_of(merged(tmp_path, files))]
+    assert joined == [["0"], ["1", "3"], ["2"]]
