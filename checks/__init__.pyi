@@ -1,6 +1,7 @@
 from ._catalogue import CHECKS as CHECKS
 from ._copies import alike as alike
 from ._copies import originals as originals
+from ._copies import originals_among as originals_among
 from ._disputes import disputes as disputes
 from ._empty_images import empty_images as empty_images
 from ._evidence import Check as Check

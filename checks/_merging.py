@@ -1,7 +1,7 @@
 """From all that the checks found to one finding of a kind for each object."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from annograde.core import (
@@ -9,12 +9,12 @@ from annograde.core import (
     KINDS,
     LISTED_FROM,
     SAME_OBJECT_IOU,
-    Bounds,
+    Box,
     Decision,
     Finding,
     ImageResult,
     Kind,
-    bounds_iou,
+    overlaps,
 )
 
 _Where = tuple[int | None, int | None]
@@ -49,21 +49,23 @@ def _likeliest_first(finding: Finding) -> float:
     return -finding.confidence
 
 
-def _one_for_each_object(findings: Iterable[Finding]) -> Iterator[Finding]:
+def _one_for_each_object(findings: Sequence[Finding]) -> list[Finding]:
     """An object is known by its region or, if nobody drew it, by where it lies."""
-    on_regions = set()
-    undrawn: defaultdict[tuple[Kind, int | None], list[Bounds]] = defaultdict(list)
-    for finding in findings:
+    repeats = set()
+    first: dict[tuple[Kind, int | None, int], int] = {}
+    undrawn: defaultdict[tuple[Kind, int | None], dict[int, Box]] = defaultdict(dict)
+    for at, finding in enumerate(findings):
         if finding.region is not None:
-            if (key := (finding.kind, finding.image, finding.region)) in on_regions:
-                continue
-            on_regions.add(key)
+            if first.setdefault((finding.kind, finding.image, finding.region), at) != at:
+                repeats.add(at)
         elif finding.suggestion is not None:
-            bounds, others = finding.suggestion.bounds, undrawn[finding.kind, finding.image]
-            if any(bounds_iou(bounds, other) > SAME_OBJECT_IOU for other in others):
-                continue
-            others.append(bounds)
-        yield finding
+            undrawn[finding.kind, finding.image][at] = Box.from_bounds(finding.suggestion.bounds)
+    for boxes in undrawn.values():
+        places = list(boxes)
+        for surer, other in sorted(overlaps(list(boxes.values()), above=SAME_OBJECT_IOU)):
+            if places[surer] not in repeats:
+                repeats.add(places[other])
+    return [finding for at, finding in enumerate(findings) if at not in repeats]
 
 
 def _is_accepted(finding: Finding, images: Sequence[ImageResult]) -> bool:

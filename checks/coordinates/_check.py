@@ -53,12 +53,12 @@ def _spoiled(evidence: Evidence) -> dict[_Part, Finding]:
     for place, result, part in _drawn(evidence):
         alone = sizes[part] >= _FEWEST_REGIONS
         parts[part if alone else part._replace(annotator=None)][place] = result
+    several = len({part.annotator for part in parts}) > 1
     found = {}
     for part, results in parts.items():
         if _is_suspect(results) and (verdict := _verdict(evidence, results)):
             detail, confidence = verdict
             where = part.file or part.split
-            several = len({other.annotator for other in parts}) > 1
             found[part] = Finding(
                 "coordinates",
                 confidence,

@@ -121,6 +121,13 @@ def test_a_copy_is_found_among_many():
     }
 
 
+def test_a_crowd_of_equal_pictures_hides_no_near_copy():
+    pixels = scattered(1)[0]
+    copy = fingerprint(np.asarray(Image.fromarray(pixels).resize((180, 180))))
+    pairs = {frozenset(pair) for pair in alike([fingerprint(pixels)] * 20 + [copy], [160] * 21)}
+    assert pairs == {frozenset({0, other}) for other in range(1, 21)}
+
+
 def test_a_delivery_that_is_mostly_empty():
     full, empty = image(drawn(BOX)), image()
     (finding,) = empty_images(evidence_of(full, *[empty] * 9))

@@ -40,6 +40,14 @@ def test_two_sightings_of_one_missing_object_are_one_finding():
     assert graded(IMAGES, kept, has_quality=True)[0].fields["flagged"] == 2
 
 
+def test_a_sighting_that_is_dropped_takes_no_other_with_it():
+    row = {0.9: 0, 0.8: 25, 0.7: 50}
+    findings = [
+        Finding("missing", c, "", 0, suggestion=Box(x, 0, 100, 100)) for c, x in row.items()
+    ]
+    assert [finding.confidence for finding in merged(findings, IMAGES)] == [0.9, 0.7]
+
+
 def test_a_finding_on_the_dataset_stands_in_for_those_that_it_explains():
     whole = Finding("coordinates", 0.95, "offset", covers=((0, 0),))
     each = [Finding("misplaced", 0.9, "shifted", 0, at) for at in (0, 1)]
