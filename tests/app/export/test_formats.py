@@ -289,3 +289,11 @@ def test_fiftyone_imports_what_we_write_and_exports_through_us(tmp_path, fiftyon
     assert export(as_coco, "coco", tmp_path / "again").regions_kept == len(SHAPES)
     again = {region.label: region.shape for region in regions_of(pull(tmp_path / "again"))}
     assert overlap(rasterise(again["ring"], FRAME), RING) == 1
+
+
+def test_an_outline_with_a_vanishing_side_has_a_rotated_box(tmp_path):
+    document = coco("a.png", annotations=[{"segmentation": [[0, 0, 1e-189, 0, 9, 9, 0, 40]]}])
+    source = tree(tmp_path, {"a.json": document, "a.png": 5}) / "a.json"
+    annograde.export(source, format="yolo-obb", out=tmp_path / "out", split="100", workers=0)
+    (region,) = regions_of(pull(tmp_path / "out"))
+    assert region.shape.width * region.shape.height == pytest.approx(360, rel=0.01)

@@ -1,7 +1,6 @@
 """Writing YOLO boxes, segments and oriented boxes, as Ultralytics reads them."""
 
 from collections import Counter
-from pathlib import PurePosixPath
 from typing import Literal
 
 import numpy as np
@@ -15,6 +14,8 @@ from annograde.connectors.files._geometry import overhangs, parts_within, single
 from annograde.core import Area, Box, Size, Vertices
 
 Task = Literal["detect", "segment", "obb"]
+_Shares = tuple[float, ...]
+"""Of the image's width and of its height, in turn."""
 
 
 def image_path(sample: Sample) -> str:
@@ -24,18 +25,17 @@ def image_path(sample: Sample) -> str:
 def write(chosen: TrainingSet, task: Task) -> Output:
     """A label file for each image, empty if it has no object, and `data.yaml`."""
     for sample in chosen.samples:
-        lines = []
+        lines, size = [], sample.size
         for region in sample.regions:
             assert isinstance(region.shape, Area)
-            if overhangs(region.shape, sample.size):
+            if overhangs(region.shape, size):
                 chosen.changes["regions cut at the image's edge"] += 1
             if isinstance(region.origin, Pose):
                 chosen.changes["regions without their keypoints"] += 1
-            points = _POINTS[task](region.shape, sample.size, chosen.changes)
-            numbers = (points / sample.size).clip(0, 1).ravel().tolist()
+            numbers = _NUMBERS[task](region.shape, size, chosen.changes)
             position = chosen.classes[region.label or NAMELESS_CLASS]
-            lines.append(f"{position}{' %.6f' * len(numbers) % tuple(numbers)}\n")
-        stem = PurePosixPath(sample.file_name).stem
+            lines.append(f"{position}{' %.6f' * len(numbers) % numbers}\n")
+        stem = sample.file_name.rpartition(".")[0]
         yield f"labels/{sample.split}/{stem}.txt", "".join(lines).encode()
     used = {sample.split for sample in chosen.samples}
     # Without `path`, the folders are found beside this file, so the export can be moved.
@@ -48,35 +48,43 @@ def write(chosen: TrainingSet, task: Task) -> Output:
     yield "data.yaml", yaml.safe_dump(description, sort_keys=False).encode()
 
 
-def _centre_and_sides(shape: Area, size: Size, changes: Counter[str]) -> Vertices:
+def _centre_and_sides(shape: Area, size: Size, changes: Counter[str]) -> _Shares:
     bounds = shape.bounds
     if shape.kind != "box":
         changes["outlines as their bounding box"] += 1
         if overhangs(shape, size):
             bounds = bounds.of(_visible_vertices(shape, size))
     left, top, right, bottom = bounds.clipped(size)
-    return np.array([[(left + right) / 2, (top + bottom) / 2], [right - left, bottom - top]])
+    width, height = size
+    x, y = (left + right) / 2, (top + bottom) / 2
+    return x / width, y / height, (right - left) / width, (bottom - top) / height
 
 
-def _outline(shape: Area, size: Size, changes: Counter[str]) -> Vertices:
+def _outline(shape: Area, size: Size, changes: Counter[str]) -> _Shares:
     parts = parts_within(shape, size)
     if isinstance(shape, Box):
         changes["boxes as outlines of four corners"] += 1
     if len(parts) > 1 or len(parts[0]) > 1:
         changes["regions whose parts or holes are joined by thin bridges"] += 1
-    return single_ring(parts)
+    return _shares(single_ring(parts), size)
 
 
-def _corners(shape: Area, size: Size, changes: Counter[str]) -> Vertices:
+def _corners(shape: Area, size: Size, changes: Counter[str]) -> _Shares:
     if isinstance(shape, Box):
-        return shape.outline
+        return _shares(shape.outline, size)
     changes["outlines as their smallest rotated box"] += 1
-    rectangle = shapely.oriented_envelope(shapely.linestrings(_visible_vertices(shape, size)))
-    return np.resize(shapely.get_coordinates(rectangle), (4, 2))
+    # GEOS divides by each side's squared length, which must not vanish.
+    vertices = _visible_vertices(shape, size).round(12)
+    rectangle = shapely.oriented_envelope(shapely.linestrings(vertices))
+    return _shares(np.resize(shapely.get_coordinates(rectangle), (4, 2)), size)
+
+
+def _shares(points: Vertices, size: Size) -> _Shares:
+    return tuple((points / size).clip(0, 1).ravel().tolist())
 
 
 def _visible_vertices(shape: Area, size: Size) -> Vertices:
     return np.concatenate([part[0] for part in parts_within(shape, size)])
 
 
-_POINTS = {"detect": _centre_and_sides, "segment": _outline, "obb": _corners}
+_NUMBERS = {"detect": _centre_and_sides, "segment": _outline, "obb": _corners}
