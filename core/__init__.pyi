@@ -20,11 +20,14 @@ from ._findings import SAME_OBJECT_IOU as SAME_OBJECT_IOU
 from ._findings import Finding as Finding
 from ._findings import Place as Place
 from ._image_files import IMAGE_SUFFIXES as IMAGE_SUFFIXES
+from ._image_files import image_bytes as image_bytes
+from ._image_files import image_status as image_status
 from ._images import ImageHeader as ImageHeader
 from ._images import Pixels as Pixels
 from ._images import load_image as load_image
 from ._images import read_header as read_header
 from ._images import same_proportions as same_proportions
+from ._jpeg import is_sound_jpeg as is_sound_jpeg
 from ._limits import MAX_IMAGE_BYTES as MAX_IMAGE_BYTES
 from ._limits import MAX_PIXELS as MAX_PIXELS
 from ._limits import MAX_RUNS as MAX_RUNS

@@ -1,6 +1,8 @@
 """Opening an image file of any format that we read, or saying why it cannot be."""
 
 import io
+import os
+import stat
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +12,7 @@ from typing import IO
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from ._errors import ItemError
-from ._limits import MAX_PIXELS
+from ._limits import MAX_IMAGE_BYTES, MAX_PIXELS
 from ._stored_image import StoredImage
 
 IMAGE_SUFFIXES = frozenset(
@@ -31,6 +33,30 @@ _NOT_READ = {
     "PDF": (0, b"%PDF"),
 }
 _HEAD_BYTES = 348
+
+
+def image_status(path: Path) -> os.stat_result:
+    """That of an image's file. Raises `ItemError` if there is none, or it is past the limit."""
+    try:
+        status = path.stat()
+    except OSError, ValueError:
+        status = None
+    if status is None or not stat.S_ISREG(status.st_mode):
+        raise ItemError(f"image file not found: {path}")
+    if status.st_size > MAX_IMAGE_BYTES:
+        raise ItemError(f"the image file is larger than {MAX_IMAGE_BYTES >> 20:,} MB")
+    return status
+
+
+def image_bytes(image: Path | bytes) -> bytes:
+    """An image file's content. Raises `ItemError`."""
+    if isinstance(image, bytes):
+        return image
+    image_status(image)
+    try:
+        return image.read_bytes()
+    except OSError as error:
+        raise ItemError(f"{image} cannot be read: {error.strerror}") from error
 
 
 @contextmanager
