@@ -35,7 +35,12 @@ def estimated(measured: Measured, settings: ScoreSettings) -> ImageResult:
         )
     fields = {} if comparison.agreement is None else {"agreement": comparison.agreement}
     return ImageResult(
-        record, tuple(regions), fields, failure=measured.failure, pairs=comparison.pairs
+        record,
+        tuple(regions),
+        fields,
+        failure=measured.failure,
+        pairs=comparison.pairs,
+        decoded=bool(measured.digest),
     )
 
 

@@ -19,7 +19,7 @@ from annograde.core import Dataset, InputError, Progress, ReadOptions, no_progre
 from .correcting import with_edits
 from .filters import Candidate, Filters, Names, as_share, is_unflagged, known_names, one_of
 from .folder import ExportFolder
-from .plan import Plan, make_plan
+from .plan import Plan, has_splits, make_plan
 from .protection import protect_earlier, protect_source
 from .result import (
     ExportResult,
@@ -141,7 +141,7 @@ def export(
     settings = ScoreSettings.of(None, workers, scheduler)
     check_content(dataset, name)
     review = decided.review(dataset)
-    needs = Needs(name, filters, review, audit)
+    needs = Needs(name, filters, review, audit, has_splits(dataset.images, name, shares))
     dataset, images = results_for(dataset, earlier, needs, settings, progress)
     corrected = with_edits(dataset, images, name, review, fix=fix)
     plan = make_plan(dataset, corrected, name, filters, shares, seed, progress)

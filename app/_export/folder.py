@@ -25,6 +25,12 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def written(path: Path, content: bytes) -> str:
+    """Write a file, and give its checksum."""
+    path.write_bytes(content)
+    return hashlib.sha256(content).hexdigest()
+
+
 class ExportFolder:
     """A folder to export to, with the `files` and the source's `images` of the export now in it.
 

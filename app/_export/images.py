@@ -1,29 +1,34 @@
 """The images of an export: checking and placing them, as a rule without decoding."""
 
-import io
-import shutil
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from PIL import Image
 
+from annograde.connectors import suffix_of
 from annograde.core import (
     IMAGE_SUFFIXES,
     Area,
+    Box,
     ImageResult,
     ItemError,
     RegionResult,
     Size,
+    image_bytes,
+    is_sound_jpeg,
     load_image,
     read_header,
 )
+from annograde.scorers import why_unusable
+
+from .folder import checksum, written
 
 _USUAL_SUFFIXES = {"JPEG": ".jpg", "MPO": ".jpg", "JPEG2000": ".jp2", "HEIF": ".heic"}
 # Ultralytics passes over such files without a word.
 _UNCOMMON = (".gif", ".ppm")
 _MISNAMED = (".jfif", ".pgm", ".pbm", *_UNCOMMON)
 _NOWHERE = "no part of it lies in the image"
-_JPEG_END = b"\xff\xd9"
+_SURELY_A_PIXEL = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,66 +50,68 @@ def examine(
     if image.failure or not image.record.annotations:
         return image, None
     try:
-        content = image.record.fetch()
-        header = read_header(content, annotated_size=image.record.size)
+        source = image.record.fetch()
+        content = None if image.decoded else image_bytes(source)
+        header = read_header(content or source, annotated_size=image.record.size)
         record = image.record.fitted(header.size)
-        suffix = _USUAL_SUFFIXES.get(header.format, f".{header.format.lower()}")
-        if suffix in (".jpg", ".png") and not any(result.scored for result in image.regions):
-            _check_complete(content, suffix)
+        if content and not is_sound_jpeg(content):
+            load_image(content)
     except ItemError as error:
         return replace(image, failure=str(error)), None
+    regions = image.regions
     if record.annotations is not image.record.annotations:
-        pairs = zip(image.regions, record.regions(), strict=True)
-        fitted = tuple(replace(result, annotation=a, region=r) for result, (a, r) in pairs)
-        image = replace(image, regions=fitted)
-    image = replace(image, regions=tuple(_checked(r, header.size) for r in image.regions))
+        pairs = zip(regions, record.regions(), strict=True)
+        regions = tuple(replace(result, annotation=a, region=r) for result, (a, r) in pairs)
+    regions = tuple([_checked(result, header.size) for result in regions])
+    suffix = _USUAL_SUFFIXES.get(header.format, f".{header.format.lower()}")
     # Readers differ on whether to apply an EXIF turn, so no exported image has one.
     rewrite = "images turned upright" if header.has_turn else None
     if common_formats_only and suffix in _UNCOMMON:
         suffix, rewrite = ".png", "images converted to PNG"
-    own = PurePosixPath(record.name).suffix
-    fits = own.lower() in IMAGE_SUFFIXES and not (common_formats_only and own.lower() in _MISNAMED)
-    return replace(image, record=record), ImageFacts(own if fits else suffix, suffix, rewrite)
+    own = suffix_of(record.name)
+    fits = own in IMAGE_SUFFIXES and not (common_formats_only and own in _MISNAMED)
+    facts = ImageFacts(record.name[-len(own) :] if fits else suffix, suffix, rewrite)
+    return replace(image, record=record, regions=regions), facts
 
 
 def _checked(result: RegionResult, size: Size) -> RegionResult:
-    """Scoring vouches for a shape. Of the others, such as crowds, we need only a place."""
-    shape = result.region.shape
-    if result.scored or result.errors or not isinstance(shape, Area):
+    """Scoring vouches for a shape. One that was not scored is tested as scoring would test it."""
+    region = result.region
+    if result.scored or result.errors or not isinstance(region.shape, Area):
         return result
+    why = _why_nowhere(region.shape, size) if region.crowd else _why_unusable(region.shape, size)
+    return replace(result, unusable=why, errors=(why,)) if why else result
+
+
+def _why_unusable(shape: Area, size: Size) -> str | None:
+    """An upright box of some size need not be painted to see that it covers a pixel."""
+    if isinstance(shape, Box) and not shape.rotation:
+        left, top, right, bottom = shape.bounds.clipped(size)
+        if right - left >= _SURELY_A_PIXEL and bottom - top >= _SURELY_A_PIXEL:
+            return None
+    return why_unusable(shape, size)
+
+
+def _why_nowhere(shape: Area, size: Size) -> str | None:
+    """Of a crowd, we need only a place."""
     try:
         inside = shape.bounds.clipped(size)
     except ItemError as error:
-        return replace(result, unusable=str(error), errors=(str(error),))
-    if inside.width and inside.height:
-        return result
-    return replace(result, unusable=_NOWHERE, errors=(_NOWHERE,))
+        return str(error)
+    return None if inside.width and inside.height else _NOWHERE
 
 
-def _check_complete(content: Path | bytes, suffix: str) -> None:
-    """Find a file that was cut short, without decoding it."""
-    try:
-        with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
-            picture = Image.open(file)
-            if suffix == ".jpg" and _JPEG_END not in file.read():
-                raise ItemError("the image file is cut short")
-            picture.verify()
-    except (OSError, SyntaxError) as error:
-        raise ItemError(f"the image cannot be read: {error}") from error
-
-
-def place(image: ImageResult, facts: ImageFacts, target: Path, *, link: bool) -> None:
-    """Put an image at `target` as it is, unless it must be rewritten."""
-    content = image.record.fetch()
+def place(image: ImageResult, facts: ImageFacts, target: Path, *, link: bool) -> str:
+    """Put an image at `target` as it is, unless it must be rewritten. Gives its checksum."""
+    source = image.record.fetch()
     if facts.rewrite:
-        upright = Image.fromarray(load_image(content, annotated_size=image.record.size))
+        upright = Image.fromarray(load_image(source, annotated_size=image.record.size))
         if facts.content_suffix == ".jpg":
             upright.save(target, "JPEG", quality=95, subsampling=0)
         else:
             upright.save(target, Image.registered_extensions()[facts.content_suffix], lossless=True)
-    elif isinstance(content, bytes):
-        target.write_bytes(content)
-    elif link:
-        target.hardlink_to(content.resolve())
+    elif link and isinstance(source, Path):
+        target.hardlink_to(source.resolve())
     else:
-        shutil.copyfile(content, target)
+        return written(target, image_bytes(source))
+    return checksum(target)

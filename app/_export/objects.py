@@ -33,6 +33,7 @@ Vote = Literal["object", "class", "tie"]
 _Group = tuple[str, str]
 """An annotator, and their name for an object that they drew in parts."""
 
+UNREADABLE = "image unreadable"
 _OUTVOTED = "most annotators did not draw it"
 _OTHER_CLASS = "most annotators gave another class"
 _OTHER_REGION = "another region stands for the object"
@@ -44,9 +45,8 @@ def candidate(image: ImageResult, result: RegionResult) -> Candidate:
     if result.unusable:
         region = replace(region, shape=Invalid(result.unusable))
     annotator = result.annotation.annotator
-    return Candidate(
-        image.record.name, annotator, region, result.scores, result.grade, result.reason
-    )
+    reason = UNREADABLE if image.failure and region.scorable else result.reason
+    return Candidate(image.record.name, annotator, region, result.scores, result.grade, reason)
 
 
 class Choice(NamedTuple):

@@ -11,7 +11,17 @@ from annograde.connectors import (
     Sample,
     TrainingSet,
 )
-from annograde.core import FINE, KINDS, Dataset, Finding, ImageResult, Problem, Progress, counted
+from annograde.core import (
+    FINE,
+    KINDS,
+    Dataset,
+    Finding,
+    ImageRecord,
+    ImageResult,
+    Problem,
+    Progress,
+    counted,
+)
 
 from .correcting import Corrected
 from .filters import Filters, is_unflagged
@@ -120,18 +130,30 @@ def _edit_keywords(
     return editor.unapplied
 
 
-def _splits(
-    images: Sequence[ImageResult], name: str, shares: Sequence[float] | None, seed: int
-) -> list[str | None]:
+def has_splits(records: Sequence[ImageRecord], name: str, shares: Sequence[float] | None) -> bool:
+    """Whether the export will hold some images out from others."""
+    return is_divided(records) or max(_shares(records, name, shares) or [1]) < 1
+
+
+def _shares(
+    records: Sequence[ImageRecord], name: str, asked: Sequence[float] | None
+) -> Sequence[float] | None:
     """YOLO cannot be trained on without a validation set, so it gets one unasked."""
+    if name == REJECTS:
+        return None
+    if asked or is_divided(records):
+        return asked or _ALL_TO_TRAIN
+    return _YOLO_SHARES if name.startswith("yolo") and not any(existing_splits(records)) else None
+
+
+def _splits(
+    images: Sequence[ImageResult], name: str, asked: Sequence[float] | None, seed: int
+) -> list[str | None]:
     records = [image.record for image in images]
-    divided = is_divided(records)
-    if name == REJECTS or not (shares or divided or name.startswith("yolo")):
-        return [None] * len(images)
-    only = None if shares or divided else next(filter(None, existing_splits(records)), None)
-    if only:
-        return [only] * len(images)
-    return assign_splits(images, shares or (_ALL_TO_TRAIN if divided else _YOLO_SHARES), seed)
+    if shares := _shares(records, name, asked):
+        return assign_splits(images, shares, seed)
+    only = next(filter(None, existing_splits(records)), None) if name.startswith("yolo") else None
+    return [only] * len(images)
 
 
 def _classes(dataset: Dataset, samples: Sequence[Sample], first: int | None) -> dict[str, int]:
@@ -185,7 +207,7 @@ def _notes(
     copies = sum(v.image.original is not None for v in verdicts)
     if leaks := count_leaks(samples):
         yield f"train has a copy of {counted(leaks, 'image')} of the source's val or test"
-    elif copies and any(splits) and max(shares or [0]) < 1 and not is_divided(dataset.images):
+    elif copies and has_splits(dataset.images, name, shares) and not is_divided(dataset.images):
         yield f"each picture's copies were put in one split; {copies:,} images have a copy"
     if not samples:
         yield "no image is left to write"

@@ -15,15 +15,20 @@ from annograde.scorers import FIT
 from .filters import Filters
 from .keywords import with_consensus
 from .task import KEYWORDS, REJECTS
+from .unscored import unscored
 
 
 class Needs(NamedTuple):
-    """All that decides how much is measured. `audit` adds the learned checks to a run."""
+    """All that decides how much is measured.
+
+    `audit` adds the learned checks to a run. `copies` matter where there are several splits.
+    """
 
     format: str
     filters: Filters
     review: Review
     audit: Callable[[ScoreSettings], ScoreSettings] | None
+    copies: bool
 
 
 def results_for(
@@ -51,6 +56,8 @@ def results_for(
         images = earlier.images
     elif form == KEYWORDS and not (judged or needs.audit):
         images = [ImageResult(record) for record in dataset.images]
+    elif not (judged or needs.audit or form == REJECTS or _is_disputed(dataset, needs.review)):
+        images = unscored(dataset.images, settings, progress, copies=needs.copies)
     else:
         if not filters.keep:
             fit = judged or _has_rivals(dataset) or _may_take_outlines(dataset, needs.review)
@@ -63,6 +70,16 @@ def results_for(
     if form == KEYWORDS:
         images = with_consensus(images, dataset, filters.annotators)
     return dataset, images
+
+
+def _is_disputed(dataset: Dataset, review: Review) -> bool:
+    """Whether several people had a say, as annotators or reviewers. Findings then settle it."""
+    return bool(review.decisions or dataset.decisions) or any(
+        len(record.annotations) > 1
+        or record.decisions
+        or any(region.decisions for work in record.annotations for region in work.regions)
+        for record in dataset.images
+    )
 
 
 def _has_rivals(dataset: Dataset) -> bool:

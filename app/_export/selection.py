@@ -11,7 +11,7 @@ from annograde.core import DROP, FINE, FIX, ImageResult, Invalid, Region
 
 from .edits import Correction, correction, edits_of
 from .filters import Candidate, Filters
-from .objects import Vote, choose, in_the_running
+from .objects import UNREADABLE, Vote, choose, in_the_running
 from .splitting import held_out
 
 
@@ -45,7 +45,9 @@ class Verdict:
         regions = []
         for at, member in enumerate(self.objects):
             scores = {"ag_quality": member.quality} if member.quality is not None else {}
-            region = replace(member.region, attributes={**member.region.attributes, **scores})
+            region = member.region
+            if scores:
+                region = replace(region, attributes={**region.attributes, **scores})
             if at not in self.faults:
                 regions.append(region)
             elif drop == "ignore" and not isinstance(region.shape, Invalid):
@@ -113,7 +115,7 @@ def _sort_out(
         verdict.left_out = drops[0].why
         verdict.corrections = [correction(image.record.name, "image left out", drops[0])]
     elif image.failure:
-        verdict.left_out = "image unreadable"
+        verdict.left_out = UNREADABLE
     elif verdict.unwritable and not (verdict.objects or verdict.whole):
         verdict.left_out = "the format can hold none of its regions"
 

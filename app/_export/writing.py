@@ -1,9 +1,9 @@
 """Carrying out a plan, and recording it in the manifest."""
 
-import hashlib
 import json
 from collections import deque
 from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from annograde.core import InputError, ItemError, Progress
 
 from .edits import Correction, State
 from .filters import Filters
-from .folder import ExportFolder, checksum
+from .folder import ExportFolder, written
 from .images import place
 from .plan import Plan
 from .result import Exclusion, ExportResult
@@ -70,19 +70,25 @@ def write(
     paths = [form.image_path(sample) for sample in samples]
     with out.drafted() as draft:
 
+        @cache
+        def made(folder: str) -> Path:
+            (draft / folder).mkdir(parents=True, exist_ok=True)
+            return draft / folder
+
+        def target(name: str) -> Path:
+            folder, _, file = name.rpartition("/")
+            return made(folder) / file
+
         def put(at: int) -> tuple[str, str]:
             image, name = samples[at].image, str(paths[at])
             try:
-                place(image, plan.facts[at], _with_folder(draft / name), link=link)
+                return name, place(image, plan.facts[at], target(name), link=link)
             except ItemError as error:
                 raise InputError(f"{image.record.name}: {error}; nothing was written") from error
-            return name, checksum(draft / name)
 
         placed = [at for at, path in enumerate(paths) if path]
         files = dict(in_threads(put, placed, "Copying images", progress))
-        for name, content in form.write(plan.chosen):
-            _with_folder(draft / name).write_bytes(content)
-            files[name] = hashlib.sha256(content).hexdigest()
+        files |= {name: written(target(name), content) for name, content in form.write(plan.chosen)}
         manifest = head | {
             "format": plan.format,
             "counts": {name: getattr(result, name) for name in _COUNTS},
@@ -107,9 +113,3 @@ def _filled(entry: Exclusion | Correction | State) -> dict[str, Any]:
         for key, value in entry._asdict().items()
         if value is not None
     }
-
-
-def _with_folder(path: Path) -> Path:
-    if not path.parent.is_dir():
-        path.parent.mkdir(parents=True, exist_ok=True)
-    return path
