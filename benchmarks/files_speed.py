@@ -1,89 +1,72 @@
-"""Times reading and exporting files beside pycocotools and supervision.
+"""Times reading and exporting files beside pycocotools and supervision. Linux only.
 
-python benchmarks/files_speed.py COCO_FILE [REGIONS...]
+python benchmarks/files_speed.py COCO_FILE PART [SIZE...]
 
 Each figure is the least CPU time of a few fresh processes, less their imports, and their peak
-memory. The sets repeat the file's photographs that have seven objects. Linux only.
+memory. Rivals take turns. The sets repeat the file's photographs that have seven objects.
 """
 
 import argparse
 import contextlib
 import io
-import json
 import multiprocessing
 import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
-from itertools import islice
+from functools import partial
 from pathlib import Path
 
-from workloads import REGIONS_EACH, scenes, write_set
+from workloads import REGIONS_EACH, Scene, scenes, write_clips, write_like_coco, write_pictures
 
 import annograde
-from annograde.connectors import open_source
-from annograde.core import ReadOptions
 
 Work = Callable[[], object]
+Job = Callable[[], Work]
+"""Imports what its work needs, and gives the work."""
 
-_REPEATS = 3
-
-
-def we_read(source: str) -> Work:
-    return open_source([Path(source)], ReadOptions()).pull
-
-
-def we_export(job: str) -> Work:
-    export, (source, form) = annograde.export, job.split()
-    return lambda: export(source, format=form, out="out", workers=0)
+_ROUNDS = 3
+_ENOUGH_SECONDS = 120
+_FRAMES = 10
 
 
-def pycocotools_reads(source: str) -> Work:
+def we_inspect(source: Path) -> Work:
+    return partial(annograde.inspect, source)
+
+
+def we_read(source: Path) -> Work:
+    from annograde.connectors import open_source
+    from annograde.core import ReadOptions
+
+    return open_source(source, ReadOptions()).pull
+
+
+def we_export(source: Path, split: str, *, cached: bool = False) -> Work:
+    if not cached:
+        shutil.rmtree(os.environ["ANNOGRADE_CACHE"], ignore_errors=True)
+    return partial(annograde.export, source, format="yolo", out="out", split=split, workers=0)
+
+
+def pycocotools_reads(source: Path) -> Work:
     from pycocotools.coco import COCO
 
-    return lambda: COCO(source)
+    return partial(COCO, source)
 
 
-def supervision_reads(source: str) -> Work:
+def supervision_exports(source: Path) -> Work:
     from supervision import DetectionDataset
 
-    if source == "yolo":
-        places = ("yolo/images/train", "yolo/labels/train", "yolo/data.yaml")
-        return lambda: DetectionDataset.from_yolo(*places)
-    if source == "annotations":
-        return lambda: DetectionDataset.from_pascal_voc("images", source)
-    return lambda: DetectionDataset.from_coco("images", source)
+    return lambda: DetectionDataset.from_coco("images", str(source)).as_yolo(
+        "out/images", "out/labels", "out/data.yaml"
+    )
 
 
-def supervision_exports(source: str) -> Work:
-    read = supervision_reads(source)
-    return lambda: read().as_yolo("out/images", "out/labels", "out/data.yaml")  # type: ignore[attr-defined]
-
-
-_JOBS = (
-    ("read COCO polygons: annograde", we_read, "annotations.json"),
-    ("read COCO polygons: pycocotools", pycocotools_reads, "annotations.json"),
-    ("read COCO boxes: annograde", we_read, "boxes.json"),
-    ("read COCO boxes: pycocotools", pycocotools_reads, "boxes.json"),
-    ("read COCO boxes: supervision", supervision_reads, "boxes.json"),
-    ("read YOLO boxes: annograde", we_read, "yolo"),
-    ("read YOLO boxes: supervision", supervision_reads, "yolo"),
-    ("read VOC boxes: annograde", we_read, "annotations"),
-    ("read VOC boxes: supervision", supervision_reads, "annotations"),
-    ("COCO boxes to YOLO: annograde", we_export, "boxes.json yolo"),
-    ("COCO boxes to YOLO: supervision", supervision_exports, "boxes.json"),
-    ("COCO polygons to YOLO: annograde", we_export, "annotations.json yolo-seg"),
-    ("COCO polygons to COCO: annograde", we_export, "annotations.json coco"),
-)
-
-
-def measure(folder: Path, prepare: Callable[[str], Work], argument: str) -> tuple[float, float]:
+def measure(job: Job) -> tuple[float, float]:
     """The work's CPU seconds, and this process's peak megabytes."""
-    os.chdir(folder)
     shutil.rmtree("out", ignore_errors=True)
-    work = prepare(argument)
+    work = job()
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         start = time.process_time()
         kept = work()
@@ -93,58 +76,76 @@ def measure(folder: Path, prepare: Callable[[str], Work], argument: str) -> tupl
     return seconds, int(peak) / 1024
 
 
-def report(name: str, folder: Path, prepare: Callable[[str], Work], argument: str) -> None:
-    runs: list[tuple[float, float]] = []
-    while len(runs) < _REPEATS and sum(seconds for seconds, _ in runs) < 10:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            runs.append(process.submit(measure, folder, prepare, argument).result())
-    seconds, megabytes = min(runs)
-    print(f"  {name:<44}{seconds:7.2f} s {megabytes:7,.0f} MB", flush=True)
+def race(title: str, jobs: Mapping[str, Job]) -> None:
+    """Print each job's cost, and its ratio to the first's."""
+    runs: dict[str, list[tuple[float, float]]] = {name: [] for name in jobs}
+    for _ in range(_ROUNDS):
+        for name, job in jobs.items():
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                runs[name].append(process.submit(measure, job).result())
+        if sum(seconds for own in runs.values() for seconds, _ in own) > _ENOUGH_SECONDS:
+            break
+    print(title)
+    first_seconds, first_megabytes = min(next(iter(runs.values())))
+    for name, own in runs.items():
+        seconds, megabytes = min(own)
+        print(
+            f"  {name:<34}{seconds:7.2f} s ({seconds / first_seconds:.2f})"
+            f"{megabytes:7,.0f} MB ({megabytes / first_megabytes:.2f})",
+            flush=True,
+        )
 
 
-def with_boxes(source: Path) -> None:
-    """Give each polygon its box, and write the boxes alone to `boxes.json`.
-
-    supervision is only given that file, since it builds a whole-image mask for every polygon.
-    """
-    document = json.loads(source.read_text())
-    for entry in document["annotations"]:
-        x, y = entry["segmentation"][0][::2], entry["segmentation"][0][1::2]
-        box = [min(x), min(y), max(x) - min(x), max(y) - min(y)]
-        entry |= {"bbox": box, "area": box[2] * box[3], "iscrowd": 0}
-        del entry["annotator"]
-    source.write_text(json.dumps(document))
-    for entry in document["annotations"]:
-        del entry["segmentation"]
-    source.with_name("boxes.json").write_text(json.dumps(document))
+def inspect(chosen: list[Scene], regions: int = 860_000) -> None:
+    for shapes in ("boxes", "polygons"):
+        images = regions // REGIONS_EACH
+        source = write_like_coco(Path(), chosen, images, polygons=shapes == "polygons")
+        race(
+            f"{regions:,} {shapes}, {source.stat().st_size >> 20} MB",
+            {
+                "pycocotools": partial(pycocotools_reads, source),
+                "inspect": partial(we_inspect, source),
+            },
+        )
 
 
-def write_voc(folder: Path) -> None:
-    """The boxes as supervision writes Pascal VOC, in `annotations/`."""
-    with contextlib.chdir(folder):
-        supervision_reads("boxes.json")().as_pascal_voc(None, "annotations")  # type: ignore[attr-defined]
+def export(chosen: list[Scene], regions: int = 20_000) -> None:
+    """Only a split needs pixels, to keep copies together. `score` leaves those in the cache."""
+    images = regions // REGIONS_EACH
+    write_pictures(Path("images"), chosen, images)
+    source = write_like_coco(Path(), chosen, images, polygons=False).rename("boxes.json")
+    race(
+        f"{regions:,} boxes as YOLO",
+        {
+            "supervision": partial(supervision_exports, source),
+            "export": partial(we_export, source, "100"),
+            "export, split 80/20": partial(we_export, source, "80/20"),
+            "export, split 80/20, cached": partial(we_export, source, "80/20", cached=True),
+        },
+    )
+
+
+def clips(_: list[Scene], count: int = 1000) -> None:
+    for title, one_file in (("a COCO file each", False), ("one COCO file", True)):
+        jobs: dict[str, Job] = {}
+        for number in (count // 10, count):
+            write_clips(folder := Path(title, str(number)), number, _FRAMES, one_file=one_file)
+            jobs[f"{number:,} clips"] = partial(we_read, folder)
+        race(f"clips of {_FRAMES} frames, {title}", jobs)
 
 
 def main() -> None:
+    parts = {part.__name__: part for part in (inspect, export, clips)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("coco", type=Path)
-    parser.add_argument("regions", type=int, nargs="*", default=[20_000, 200_000])
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("sizes", type=int, nargs="*", help="in regions, or in clips")
     arguments = parser.parse_args()
-    chosen = list(islice(scenes(arguments.coco), 50))
-    for regions in arguments.regions:
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch) / "set"
+    chosen = list(scenes(arguments.coco))
+    for size in [[size] for size in arguments.sizes] or [[]]:
+        with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
             os.environ["ANNOGRADE_CACHE"] = f"{scratch}/cache"
-            source = write_set(folder, chosen, regions // REGIONS_EACH)
-            with_boxes(source)
-            write_voc(folder)
-            yolo = folder / "yolo"
-            # These exports also fill the cache, as `score` would.
-            for path in (source, folder / "boxes.json"):
-                annograde.export(path, format="yolo", out=yolo, split="100", link=True, workers=0)
-            print(f"{regions:,} regions, {source.stat().st_size >> 20} MB of COCO")
-            for name, prepare, argument in _JOBS:
-                report(name, folder, prepare, argument)
+            parts[arguments.part](chosen, *size)
 
 
 if __name__ == "__main__":
