@@ -9,8 +9,9 @@ import annograde
 from annograde.core import collector_paused, counted
 
 from .annotators import show_annotators
-from .console import finish, frame_table, interval, progress_bar, say, say_written
+from .console import finish, frame_table, interval, say, say_written
 from .gates import Gates, share_option
+from .progress import progress_bar
 from .shared import Expert, Gold, PushFlag, Reading, Report, Sources
 
 _ROWS = 10

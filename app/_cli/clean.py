@@ -6,7 +6,8 @@ from typer import Argument
 
 import annograde
 
-from .console import finish, progress_bar, say_written
+from .console import finish, say_written
+from .progress import progress_bar
 
 
 def command(

@@ -1,18 +1,17 @@
-"""Results on standard output; progress and problems on standard error. All text is shown as is."""
+"""Results on standard output, and problems on standard error. All text is shown as is."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import typer
 
-from annograde.core import counted, no_progress, one_line
+from annograde.core import counted, one_line
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from annograde.core import Problem, Progress, WriteReport
+    from annograde.core import Problem, WriteReport
 
 SOME_FAILED = 1
 REFUSED = 2
@@ -63,32 +62,6 @@ def interval(frame: pd.DataFrame, name: str) -> pd.Series:
         for end in ("low", "high")
     )
     return low + " to " + high
-
-
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """A bar for each stage, with the time left, when standard error is a terminal."""
-    if not sys.stderr.isatty():
-        yield no_progress
-        return
-    from rich import progress
-    from rich.console import Console
-
-    columns = (
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(),
-    )
-    stages: dict[str, progress.TaskID] = {}
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bars:
-
-        def advance(stage: str, done: int, total: int) -> None:
-            if stage not in stages:
-                stages[stage] = bars.add_task(stage)
-            bars.update(stages[stage], completed=done, total=total or None)
-
-        yield advance
 
 
 def say_written(verb: str, report: WriteReport | None) -> None:

@@ -8,7 +8,8 @@ from typer import Option
 import annograde
 
 from . import export
-from .console import finish, progress_bar, say, warn
+from .console import finish, say, warn
+from .progress import progress_bar
 from .shared import Model
 from .summary import summarise
 

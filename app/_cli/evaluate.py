@@ -10,7 +10,8 @@ from typer import Option
 import annograde
 from annograde.core import counted
 
-from .console import finish, progress_bar, say, table
+from .console import finish, say, table
+from .progress import progress_bar
 from .shared import Reading, Scheduler, Sources, Workers
 
 if TYPE_CHECKING:

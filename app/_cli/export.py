@@ -9,7 +9,8 @@ from typer import Option
 
 import annograde
 
-from .console import finish, progress_bar, say, table
+from .console import finish, say, table
+from .progress import progress_bar
 from .shared import Decisions, Detections, Model, Reading, Scheduler, Sources, Workers
 
 _MOST_LABELS = 40

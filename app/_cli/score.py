@@ -6,8 +6,9 @@ import typer
 
 import annograde
 
-from .console import SOME_FAILED, finish, progress_bar, say, say_written, warn
+from .console import SOME_FAILED, finish, say, say_written, warn
 from .gates import Gates
+from .progress import progress_bar
 from .shared import Reading, Scoring, Sources
 from .summary import summarise
 

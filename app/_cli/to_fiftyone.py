@@ -8,7 +8,8 @@ from typer import Option
 import annograde
 from annograde.core import counted
 
-from .console import finish, progress_bar, say
+from .console import finish, say
+from .progress import progress_bar
 from .shared import Reading, Sources, Workers
 from .summary import summarise
 

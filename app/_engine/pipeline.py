@@ -21,7 +21,10 @@ _QUEUED_PER_THREAD = 16
 
 
 def measure_images(
-    records: Sequence[ImageRecord], settings: ScoreSettings, progress: Progress = no_progress
+    records: Sequence[ImageRecord],
+    settings: ScoreSettings,
+    progress: Progress = no_progress,
+    stage: str = "Scoring",
 ) -> Iterator[Measured]:
     """Measure records, in order. Scores are saved as they come, so a run resumes."""
     if settings.workers is None and _quicker_than_a_worker(records):
@@ -31,7 +34,7 @@ def measure_images(
         def measure(record: ImageRecord, workers: Workers) -> Measured:
             return measure_image(record, settings, cache, workers)
 
-        yield from through_workers(measure, records, settings, progress, "Scoring")
+        yield from through_workers(measure, records, settings, progress, stage)
 
 
 def through_workers[Item, Result](

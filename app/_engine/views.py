@@ -38,13 +38,12 @@ def measure_all(
     others = sorted(set(range(len(dataset.images))).difference(dataset.shown))
     brief = replace(settings, names=(FIT,) if settings.graded else (), own={})
     measured: dict[int, Measured] = {}
-    parts: list[tuple[Sequence[int], ScoreSettings, Progress]] = [
-        (others, brief, lambda _, *counts: progress("Comparing with the whole dataset", *counts)),
-        (dataset.shown, settings, progress),
-    ]
-    for positions, how, report in parts:
+    for positions, how, stage in (
+        (others, brief, "Comparing with the whole dataset"),
+        (dataset.shown, settings, "Scoring"),
+    ):
         records = [dataset.images[at] for at in positions]
-        measured.update(zip(positions, measure_images(records, how, report), strict=True))
+        measured.update(zip(positions, measure_images(records, how, progress, stage), strict=True))
     yield from (measured[at] for at in sorted(measured))
 
 
