@@ -20,9 +20,6 @@ from annograde.scorers.encoder.survey import Survey
 
 from .job import STORED_AS, EncodingJob, run_encoding
 
-MAX_FEATURE_BYTES = 8 << 30
-"""Features have a store of their own, so that they never push scores out."""
-
 _PLACES_PER_JOB = 100
 
 
@@ -37,7 +34,7 @@ class Features:
     def __call__(self, asked: Sequence[Asked], stage: str) -> Iterator[Seen | ItemError]:
         if not asked:
             return
-        with closing(feature_cache()) as cache:
+        with closing(Cache("features")) as cache:
 
             def look(one: Asked, workers: Workers) -> Seen | ItemError:
                 try:
@@ -78,10 +75,6 @@ class Features:
         rows = np.frombuffer(b"".join(close_ups[p] or b"" for p in asked.places), STORED_AS)
         described = rows.reshape(-1, CLOSE_UP_WIDTH).astype(np.float32)
         return Seen(Survey(survey) if survey else None, described)
-
-
-def feature_cache() -> Cache:
-    return Cache(MAX_FEATURE_BYTES, name="features")
 
 
 def survey_key(asked: Asked) -> bytes:

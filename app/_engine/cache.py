@@ -2,25 +2,30 @@
 
 The store is one SQLite file in write-ahead mode, which survives a killed process and serves several
 runs at once. It only ever saves time, so when it cannot be used the run goes on without it.
+
+A run may need more than a store's usual size, and which entries it needs shows only as it goes. So
+a store grows during a run, up to half of the disk's room, and `trim_caches` cuts it back later.
 """
 
 import hashlib
 import os
+import shutil
 import sqlite3
 import threading
 import time
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from annograde.core import cache_folder
 
-MAX_CACHE_BYTES = 1 << 30
+USUAL_BYTES = {"scores": 1 << 30, "features": 8 << 30}
+"""By store. Features have their own, so that they never push scores out."""
+SPARED_DAYS = 7
 
 _CHECKSUM_BYTES = 4
-_WRITES_PER_TRIM = 1000
 _DAY = 86_400
 # A file written twice within its clock's resolution keeps its times, so a new file is reread.
 _SETTLED_SECONDS = 2
@@ -31,24 +36,22 @@ _HAS_CHANGE_TIME = os.name == "posix"
 class Cache:
     """The store. Thread-safe."""
 
-    def __init__(self, max_bytes: int = MAX_CACHE_BYTES, *, name: str = "scores") -> None:
-        self._max_bytes = max_bytes
-        self._path = cache_folder() / f"{name}.sqlite"
-        self._lock = threading.Lock()
-        self._writes = 0
+    def __init__(self, name: str = "scores") -> None:
+        self._path = _path(name)
+        self._lock = threading.RLock()
+        self._unused_today = self._unused_since(_today())
         self._db: sqlite3.Connection | None = None
         with suppress(OSError, sqlite3.Error):
             self._path.parent.mkdir(0o700, parents=True, exist_ok=True)  # It will hold crops.
             self._db = sqlite3.connect(
                 self._path, timeout=10, isolation_level=None, check_same_thread=False
             )
+        self._run("PRAGMA auto_vacuum = FULL")
         self._run("PRAGMA journal_mode = WAL")
         self._run("PRAGMA synchronous = NORMAL")
         self._run("CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, day INT, value BLOB)")
 
     def close(self) -> None:
-        if self._writes:
-            self._trim()
         with self._lock:
             if self._db is not None:
                 self._db.close()
@@ -72,48 +75,69 @@ class Cache:
     def get(self, key: bytes) -> bytes | None:
         """The value, unless there is none or it is damaged."""
         key = hashlib.sha256(key).digest()
-        row = self._run("SELECT CAST(value AS BLOB), day FROM entries WHERE key = ?", key)
-        stored = row[0] if row and row[0] else b""
+        rows = self._run("SELECT CAST(value AS BLOB), day FROM entries WHERE key = ?", key)
+        stored = rows[0][0] if rows and rows[0][0] else b""
         value = stored[_CHECKSUM_BYTES:]
         if stored[:_CHECKSUM_BYTES] != _checksum(key, value):
             return None
-        if row[1] != _today():
+        if rows[0][1] != _today():
             self._run("UPDATE entries SET day = ? WHERE key = ?", _today(), key)
         return value
 
     def put(self, key: bytes, value: bytes) -> None:
+        """Keep the value, unless the disk has no room beside what is in use."""
         key = hashlib.sha256(key).digest()
         stored = _checksum(key, value) + value
-        self._run("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", key, _today(), stored)
-        self._writes += 1
-        if self._writes % _WRITES_PER_TRIM == 0:
-            self._trim()
+        with suppress(OSError), self._lock:
+            room = (shutil.disk_usage(self._path).free + self._path.stat().st_size) // 2
+            if self._shrink(room - len(stored), self._unused_today):
+                self._run("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", key, _today(), stored)
 
-    def _trim(self) -> None:
-        """Drop the least recently used tenth until under the bound. SQLite reuses the pages."""
+    def trim(self, size: int, *, since: int) -> None:
+        """Shrink to this size, but spare what has been used since that day."""
+        self._shrink(size, self._unused_since(since))
+
+    def _shrink(self, size: int, unused: Iterator[tuple[int, int]]) -> bool:
+        """Drop entries until the store has this size, and say whether it does."""
         used = (
-            "SELECT (page_count - freelist_count) * page_size, EXISTS (SELECT 1 FROM entries) "
+            "SELECT (page_count - freelist_count) * page_size "
             "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
         )
-        oldest = (
-            "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries ORDER BY day, rowid "
-            "LIMIT (SELECT count(*) / 10 + 1 FROM entries))"
-        )
-        while (row := self._run(used)) and row[0] > self._max_bytes and row[1]:
-            self._run(oldest)
+        while (rows := self._run(used)) and rows[0][0] > size:
+            if (entry := next(unused, None)) is None:
+                return False
+            self._run("DELETE FROM entries WHERE rowid = ? AND day = ?", *entry)
+        return True
 
-    def _run(self, statement: str, *values: object) -> Any:
+    def _unused_since(self, day: int) -> Iterator[tuple[int, int]]:
+        """The longest unused first. Of one day's, the last written: a rerun needs those last."""
+        query = "SELECT rowid, day FROM entries WHERE day < ? ORDER BY day, rowid DESC"
+        yield from self._run(query, day)
+
+    def _run(self, statement: str, *values: object) -> list[Any]:
         with self._lock:
             if self._db is None:
-                return None
+                return []
             try:
-                return self._db.execute(statement, values).fetchone()
+                return self._db.execute(statement, values).fetchall()
             except sqlite3.Error as error:
-                self._db.close()
-                self._db = None
+                self.close()
                 if error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                     _remove(self._path)
-                return None
+                return []
+
+
+def trim_caches() -> None:
+    """Cut each store back to its usual size, or to what has been used lately if that is more."""
+    for name, size in USUAL_BYTES.items():
+        with suppress(OSError):
+            if _path(name).stat().st_size > size:
+                with closing(Cache(name)) as cache:
+                    cache.trim(size, since=_today() - SPARED_DAYS)
+
+
+def _path(name: str) -> Path:
+    return cache_folder() / f"{name}.sqlite"
 
 
 def _remove(database: Path) -> None:

@@ -19,6 +19,7 @@ from annograde.core import (
 )
 from annograde.scorers import FIT, final
 
+from .cache import trim_caches
 from .estimating import estimated
 from .grading import graded
 from .pipeline import measure_images
@@ -54,7 +55,7 @@ def run(
 
     def measure(records: Sequence[ImageRecord], of_image: Sequence[str]) -> list[Measured]:
         trial = replace(settings, names=(FIT,), own={}, of_image=tuple(of_image))
-        return list(measure_images(records, trial))
+        return list(measure_images(records, trial, progress, "Trying other placements"))
 
     measured, images = [], []
     for image in measure_all(dataset, settings, progress):
@@ -71,6 +72,7 @@ def run(
         (item for item in said if isinstance(item, Finding)), images, dataset.decisions
     )
     if evidence.whole:
+        trim_caches()
         for position, original in evidence.learned(originals).items():
             images[position] = replace(images[position], original=original)
     notes = (item for item in said if isinstance(item, str))

@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -150,14 +151,50 @@ def test_a_run_needs_no_cache_folder(coco, monkeypatch):
     assert scored(coco)["quality"].notna().all()
 
 
-def test_the_oldest_entries_go_when_the_bound_is_reached(own_cache):
-    entry = b"x" * 2000
-    with closing(caching.Cache(max_bytes=200_000)) as cache:
-        for i in range(5000):
-            cache.put(b"%d" % i, entry)
-    with closing(caching.Cache()) as cache:
-        assert (cache.get(b"0"), cache.get(b"4999")) == (None, entry)
-    assert (own_cache / "scores.sqlite").stat().st_size < 5000 * 2000 / 2
+@pytest.fixture
+def use(monkeypatch):
+    """Ask for features of 100 kB by number on some day, and get the numbers that had to be made."""
+
+    def use(numbers, *, day):
+        monkeypatch.setattr(caching, "_today", lambda: day)
+        made = []
+        with closing(caching.Cache("features")) as cache:
+            for n in numbers:
+                cache.kept(b"%d" % n, lambda n=n: made.append(n) or bytes(100_000))
+        return made
+
+    monkeypatch.setitem(caching.USUAL_BYTES, "features", 1_050_000)
+    return use
+
+
+def test_a_run_keeps_all_that_it_needs_however_much_that_is(use, coco):
+    use(range(30), day=0)
+    scored(coco)
+    assert use(range(40), day=100) == list(range(30, 40))
+    scored(coco)
+    assert use(range(40), day=100) == []
+
+
+def test_a_later_run_drops_the_longest_unused_down_to_the_usual_size(use, coco, own_cache):
+    use(range(30), day=0)
+    use(range(20, 25), day=1)
+    use([99], day=2 + caching.SPARED_DAYS)
+    scored(coco)
+    assert (own_cache / "features.sqlite").stat().st_size <= caching.USUAL_BYTES["features"]
+    assert use(range(30), day=10) == [*range(4, 20), *range(25, 30)]
+
+
+def test_on_a_small_disk_a_run_keeps_what_fits_and_drops_only_what_others_left(
+    use, own_cache, monkeypatch
+):
+    def disk_of_two_megabytes(path):
+        return SimpleNamespace(free=2_100_000 - path.stat().st_size)
+
+    monkeypatch.setattr(caching.shutil, "disk_usage", disk_of_two_megabytes)
+    use(range(100, 110), day=0)
+    use(range(30), day=1)
+    assert use(range(30), day=1) == use(range(30), day=2) == list(range(10, 30))
+    assert (own_cache / "features.sqlite").stat().st_size <= 1_050_000
 
 
 def test_two_runs_at_once_agree(tmp_path):
