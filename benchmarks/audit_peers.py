@@ -155,7 +155,7 @@ def cleanlab(data: Path, tool: dict[str, Any], out: Path) -> None:
     from annograde._audit.features import Features
     from annograde._engine.pipeline import measure_images
     from annograde._engine.settings import ScoreSettings
-    from annograde.checks.learned.looking import Asked
+    from annograde.checks.learned.looking import Asked, Part
     from annograde.connectors import open_source
     from annograde.core import ReadOptions, no_progress
     from annograde.scorers.encoder.weights import find_weights
@@ -165,8 +165,8 @@ def cleanlab(data: Path, tool: dict[str, Any], out: Path) -> None:
         open_source(folder / "labels.csv", ReadOptions.of(images=folder / "images")).pull().images
     )
     asked = [Asked(image, 0, [None], 16) for image in measure_images(records, settings)]
-    seen = Features(settings, find_weights(), no_progress)(asked, "")
-    features = StandardScaler().fit_transform(np.vstack([one.close_ups for one in seen]))
+    seen = Features(settings, find_weights(), no_progress)(asked, Part("", 0, 0))
+    features = StandardScaler().fit_transform(np.vstack([s.close_ups for s in seen], dtype="f4"))
     given, truth = (
         pd.read_csv(folder / name, index_col=0).label[[record.name for record in records]]
         for name in ("labels.csv", "truth.csv")

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["support.fiftyone", "support.label_studio"]
+pytest_plugins = ["support.dask", "support.fiftyone", "support.label_studio"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -12,7 +12,7 @@ from annograde._engine.image_content import ImageContent
 from annograde._engine.pipeline import through_workers
 from annograde._engine.settings import ScoreSettings
 from annograde._engine.workers import Workers
-from annograde.checks.learned.looking import Asked, Seen
+from annograde.checks.learned.looking import Asked, Part, Seen
 from annograde.core import Bounds, ItemError, Progress
 from annograde.scorers import ENCODER, versions
 from annograde.scorers.encoder.network import CLOSE_UP_WIDTH
@@ -31,7 +31,7 @@ class Features:
     weights: Path
     progress: Progress
 
-    def __call__(self, asked: Sequence[Asked], stage: str) -> Iterator[Seen | ItemError]:
+    def __call__(self, asked: Sequence[Asked], part: Part) -> Iterator[Seen | ItemError]:
         if not asked:
             return
         with closing(Cache("features")) as cache:
@@ -42,7 +42,10 @@ class Features:
                 except ItemError as error:
                     return error
 
-            yield from through_workers(look, asked, self.settings, self.progress, stage)
+            def progress(stage: str, done: int, _: int) -> None:
+                self.progress(stage, part.before + done, part.total)
+
+            yield from through_workers(look, asked, self.settings, progress, part.stage)
 
     def _seen(self, asked: Asked, cache: Cache, workers: Workers) -> Seen:
         close_ups = {place: cache.get(close_up_key(asked, place)) for place in asked.places}
@@ -73,8 +76,7 @@ class Features:
                 cache.put(close_up_key(asked, place), row)
                 close_ups[place] = row
         rows = np.frombuffer(b"".join(close_ups[p] or b"" for p in asked.places), STORED_AS)
-        described = rows.reshape(-1, CLOSE_UP_WIDTH).astype(np.float32)
-        return Seen(Survey(survey) if survey else None, described)
+        return Seen(Survey(survey) if survey else None, rows.reshape(-1, CLOSE_UP_WIDTH))
 
 
 def survey_key(asked: Asked) -> bytes:

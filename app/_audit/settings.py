@@ -1,11 +1,14 @@
 """Adding the learned checks to a run."""
 
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
+from operator import length_hint
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from annograde._engine.cache import Cache
 from annograde._engine.settings import ScoreSettings
 from annograde._engine.streaming import in_order
 from annograde._engine.workers import local_count
@@ -20,6 +23,7 @@ from annograde.scorers import FINGERPRINT, FIT
 from annograde.scorers.encoder.weights import find_weights
 
 from .features import Features
+from .room import room_to_learn
 
 # Learning holds Python's lock for part of its time, so more threads gain nothing.
 _MOST_THREADS = 4
@@ -30,15 +34,21 @@ def with_audit(
     model: str | Path | None = None,
     progress: Progress = no_progress,
     detections: Detections | None = None,
+    *,
+    ongoing: bool = False,
 ) -> ScoreSettings:
     """The settings with the learned checks, and all that those need.
 
     The encoder is found, or downloaded, now. Raises `InputError` if it cannot be had.
+    An `ongoing` audit will judge new work by its lessons. So it learns them even where it could
+    recall their verdicts, and it keeps its workers.
     """
     threads = min(local_count(settings.workers), _MOST_THREADS)
     means = Means(
         Features(settings, find_weights(model, progress), progress),
-        lambda name: _Stage(name, threads, progress),
+        _Threads(threads, progress),
+        open_store=lambda: nullcontext(_NoStore()) if ongoing else closing(Cache()),
+        room_to_learn=nullcontext if ongoing else room_to_learn,
     )
     learned: tuple[Check, ...] = (LearnedObjects(means, detections), LearnedKeywords(means))
     return replace(
@@ -75,21 +85,26 @@ def _unthreaded(check: Check) -> Check:
     return limited
 
 
-@dataclass(slots=True)
-class _Stage:
-    """A `map` in threads. All that goes through it counts towards one bar, if it has a name."""
+class _NoStore:
+    def get(self, key: bytes) -> None:
+        return None
 
-    name: str
-    threads: int
+    def put(self, key: bytes, value: bytes) -> None:
+        pass
+
+
+@dataclass(frozen=True, slots=True)
+class _Threads:
+    """Called as `Each`."""
+
+    count: int
     progress: Progress
-    done: int = 0
 
     def __call__[Item, Result](
-        self, work: Callable[[Item], Result], items: Iterable[Item]
+        self, work: Callable[[Item], Result], items: Iterable[Item], stage: str = ""
     ) -> Iterator[Result]:
-        total = self.done + len(items) if isinstance(items, Sized) else 0
-        for result in in_order(work, items, threads=self.threads, ahead=2):
-            self.done += 1
-            if self.name:
-                self.progress(self.name, self.done, total)
+        progress, total = self.progress if stage else no_progress, length_hint(items)
+        progress(stage, 0, total)
+        for done, result in enumerate(in_order(work, items, threads=self.count, ahead=2), 1):
+            progress(stage, done, total)
             yield result

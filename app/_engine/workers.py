@@ -42,6 +42,12 @@ def local_count(workers: int | None) -> int:
     return int(loky.cpu_count()) if workers is None else max(workers, 1)
 
 
+def dismiss_workers() -> None:
+    """Let the local workers end once they are idle. The next job starts new ones."""
+    with _Processes.choosing:
+        _Processes.pools.clear()
+
+
 @contextmanager
 def open_workers(settings: ScoreSettings) -> Iterator[Workers]:
     if settings.scheduler:
@@ -75,8 +81,8 @@ class _Processes:
     notebooks, in scripts without a main guard, and inside servers.
     """
 
-    _pools: ClassVar[dict[int, Executor]] = {}
-    _choosing = threading.Lock()
+    pools: ClassVar[dict[int, Executor]] = {}
+    choosing = threading.Lock()
     _alone = threading.Lock()
 
     def __init__(self, count: int | None) -> None:
@@ -86,18 +92,18 @@ class _Processes:
         self, work: Callable[[Item], Result], jobs: Sequence[Item]
     ) -> list[Result]:
         # loky's own reusable pool is one for each thread, and every image has its own thread.
-        with self._choosing:
-            if self.count not in self._pools:
-                self._pools[self.count] = _new_pool(self.count)
-            pool = self._pools[self.count]
+        with self.choosing:
+            if self.count not in self.pools:
+                self.pools[self.count] = _new_pool(self.count)
+            pool = self.pools[self.count]
         try:
             return list(pool.map(work, jobs))
         except PicklingError as error:
             raise InputError("a scorer cannot be sent to workers; use workers=0") from error
         except BrokenExecutor:
-            with self._choosing:
-                if self._pools.get(self.count) is pool:
-                    del self._pools[self.count]
+            with self.choosing:
+                if self.pools.get(self.count) is pool:
+                    del self.pools[self.count]
             return self._run_alone(work, jobs)
 
     def _run_alone[Item, Result](

@@ -81,7 +81,7 @@ def serve(
         from annograde._audit.settings import with_audit
 
         log.info("getting the encoder ready")
-        settings = with_audit(settings, model)
+        settings = with_audit(settings, model, ongoing=True)
     openers = [partial(LabelStudioProject, a, options, following=True) for a in addresses]
     following = [Follower(opened, settings, low) for opened in openers]
     followers = {follower.project.address.project: follower for follower in following}

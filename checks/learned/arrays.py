@@ -12,10 +12,10 @@ _LEAST_SIDE = 0.15
 
 
 class Each(Protocol):
-    """Like `map`, but it may use threads and show its progress."""
+    """Like `map`, but it may use threads. It shows its progress as a `stage`, if one is named."""
 
     def __call__[Item, Result](
-        self, work: Callable[[Item], Result], items: Iterable[Item], /
+        self, work: Callable[[Item], Result], items: Iterable[Item], stage: str = "", /
     ) -> Iterator[Result]: ...
 
 

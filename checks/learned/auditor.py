@@ -1,7 +1,8 @@
 """All that is learned about a dataset's objects, and the judging of a scene by it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -66,21 +67,23 @@ class Auditor:
 
     @classmethod
     def learn(
-        cls, scenes: Sequence[Scene], classes: int, stage: Callable[[str], Each]
+        cls, scenes: Sequence[Scene], classes: int, each: Each
     ) -> tuple[Auditor, list[Verdicts]]:
         """From scenes with decoys. Their own verdicts come with it, at no further cost."""
-        each = stage("Learning where objects are")
         centres = learn_centres(scenes, each)
-        heats = list(each(lambda scene: heat_of(scene, centres[scene.fold]), scenes))
-        each = stage("Learning how boxes are drawn")
+        heats = list(
+            each(lambda scene: heat_of(scene, centres[scene.fold]), scenes, "Finding objects")
+        )
         framing = learn_framing(scenes, heats, each)
-        pairs = zip(scenes, heats, strict=True)
-        sightings = list(each(lambda pair: sighted(*pair, framing[pair[0].fold]), pairs))
-        each = stage("Learning the classes")
-        knowledge = Knowledge.learn(scenes, sightings, classes)
+        pairs = list(zip(scenes, heats, strict=True))
+        sightings = list(each(lambda p: sighted(*p, framing[p[0].fold]), pairs, "Judging boxes"))
+        learn = partial(Knowledge.learn, scenes, sightings)
+        (knowledge,) = each(learn, [classes], "Learning the classes")
         usual = _usual(scenes, sightings, classes)
-        seen = zip(scenes, sightings, strict=True)
-        clues = list(each(lambda pair: _clues(*pair, knowledge, usual, decoys=True), seen))
+        seen = list(zip(scenes, sightings, strict=True))
+        clues = list(
+            each(lambda p: _clues(*p, knowledge, usual, decoys=True), seen, "Judging classes")
+        )
 
         folds = [scene.fold for scene in scenes]
         kinds = np.concatenate([clue.undrawn.examples.kinds for clue in clues])
@@ -90,7 +93,7 @@ class Auditor:
             ([clue.placing for clue in clues], [USUAL_SHARE, USUAL_SHARE]),
             ([clue.undrawn.examples for clue in clues], [missing]),
         ]
-        odds = stage("Weighing the evidence")(lambda t: Odds.learn(t[0], folds, t[1]), tasks)
+        odds = each(lambda t: Odds.learn(t[0], folds, t[1]), tasks, "Weighing the evidence")
         auditor = cls(centres, framing, knowledge, usual, *odds)
         return auditor, [auditor._verdicts(clue) for clue in clues]
 

@@ -46,7 +46,8 @@ class Heat:
 def learn_centres(scenes: Sequence[Scene], each: Each) -> list[Network]:
     share = min(1, _MOST_OBJECTS / sum(len(scene.labels) for scene in scenes))
     examples = partial(_examples, share=share)
-    return for_each_fold(scenes, examples, partial(trained, slope=_slope, recipe=_RECIPE), each)
+    train = partial(trained, slope=_slope, recipe=_RECIPE)
+    return for_each_fold(scenes, examples, train, each, "where objects are")
 
 
 def heat_of(scene: Scene, network: Network) -> Heat:

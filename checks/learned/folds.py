@@ -1,6 +1,7 @@
 """Training one network for each fold, on the other folds' examples."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -14,10 +15,15 @@ def for_each_fold(
     examples: Callable[[Scene], tuple[Array, Array]],
     train: Callable[[Array, Array, Array], Network],
     each: Each,
+    topic: str,
 ) -> list[Network]:
-    """`examples` gives a scene's inputs and targets; `train` gets them all, and the rows to use."""
-    parts = list(each(examples, scenes))
-    folds = np.repeat([scene.fold for scene in scenes], [len(wanted) for _, wanted in parts])
-    inputs, targets = (np.vstack(column) for column in zip(*parts, strict=True))
-    parts.clear()
-    return list(each(lambda k: train(inputs, targets, np.flatnonzero(folds != k)), range(FOLDS)))
+    """`examples` gives a scene's float32 inputs and targets. `train` gets all, and its rows."""
+    values, parts = bytearray(), []  # It grows in place, where stacking would double the memory.
+    for given, wanted in each(examples, scenes, f"Seeing {topic}"):
+        values += given.tobytes()
+        parts.append(wanted)
+    targets = np.vstack(parts)
+    inputs = np.frombuffer(values, np.float32).reshape(len(targets), -1)
+    folds = np.repeat([scene.fold for scene in scenes], [len(part) for part in parts])
+    others = [np.flatnonzero(folds != fold) for fold in range(FOLDS)]
+    return list(each(partial(train, inputs, targets), others, f"Learning {topic}"))

@@ -127,7 +127,9 @@ def learn_framing(scenes: Sequence[Scene], heats: Sequence[Heat], each: Each) ->
     objects = sum(min(len(scene.labels), _MOST_OBJECTS) for scene in scenes)
     copies = int(np.clip(_SHAKEN_IN_ALL // objects, *_SHAKEN_PER_OBJECT))
     train = partial(trained, slope=_slope, recipe=_RECIPE, vary=_turned_example)
-    return for_each_fold(scenes, lambda s: _examples(s, heat[id(s)], copies), train, each)
+    return for_each_fold(
+        scenes, lambda s: _examples(s, heat[id(s)], copies), train, each, "how boxes are drawn"
+    )
 
 
 def _examples(scene: Scene, heat: Heat, copies: int) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from annograde.core import LISTED_FROM, Finding, ItemError, Keyword, counted, ke
 from .arrays import Array, unit
 from .classifier import Classifier, Opinion
 from .knowledge import CLOSE_UP_COMPONENTS, MOST_EXAMPLES
-from .looking import Asked, Means, groups, in_turns
+from .looking import Asked, Means, Part, groups, in_turns
 from .naming import FEWEST_EXAMPLES, Guesses, against_the_rest, swapped
 from .notes import too_rare, unseen
 from .odds import USUAL_SHARE, Examples, Odds
@@ -21,6 +21,7 @@ from .reporting import despite
 from .sample import FEWEST_OBJECTS
 from .scene import FOLDS
 
+_STAGE = "Examining keywords"
 _CELLS_A_SIDE = 16
 # People who choose a wrong keyword mostly choose a plausible one.
 _SHARE_SIMILAR = 0.8
@@ -140,7 +141,8 @@ class LearnedKeywords:
         positions = sorted({position for name in questions for position in answers.get(name, ())})
         failures: list[tuple[str, ItemError]] = []
         rare: Counter[str | None] = Counter()
-        for position, features in self._seen(evidence, positions, "Auditing keywords", failures):
+        part = Part(_STAGE, 0, len(positions))
+        for position, features in self._seen(evidence, positions, part, failures):
             group = numbers.of(evidence.measured[position])
             for name, question in questions.items():
                 if given := answers.get(name, {}).get(position):
@@ -153,15 +155,15 @@ class LearnedKeywords:
         self,
         evidence: Evidence,
         positions: Sequence[int],
-        stage: str,
+        part: Part,
         failures: list[tuple[str, ItemError]],
     ) -> Iterator[tuple[int, Array]]:
         asked = [Asked(evidence.measured[at], 0, [None], _CELLS_A_SIDE) for at in positions]
-        for position, seen in zip(positions, self.means.look(asked, stage), strict=True):
+        for position, seen in zip(positions, self.means.look(asked, part), strict=True):
             if isinstance(seen, ItemError):
                 failures.append((evidence.measured[position].record.name, seen))
             else:
-                yield position, seen.close_ups
+                yield position, seen.close_ups.astype(np.float32)
 
     def _learn(self, evidence: Evidence) -> dict[str, Question]:
         numbers, questions = evidence.learned(groups), {}
@@ -171,7 +173,8 @@ class LearnedKeywords:
             order = in_turns({at: some or {None} for at, some in chosen.items()}, group)
             if len(set(group.values())) < FEWEST_OBJECTS or len(set().union(*chosen.values())) < 2:
                 continue
-            seen = dict(self._seen(evidence, order[:MOST_EXAMPLES], "Encoding keywords", []))
+            part = Part(_STAGE, 0, len(order))
+            seen = dict(self._seen(evidence, order[:MOST_EXAMPLES], part, []))
             if len({group[position] for position in seen}) >= FEWEST_OBJECTS:
                 questions[name] = Question.learn(
                     np.vstack(list(seen.values())),

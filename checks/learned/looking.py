@@ -1,6 +1,7 @@
-"""What the learned checks ask of the engine: the encoder's features, and threads to work in."""
+"""What the learned checks ask of the engine: the encoder's features, threads and a store."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -21,21 +22,41 @@ class Asked(NamedTuple):
 
 
 class Seen(NamedTuple):
+    """The `close_ups` are as they are stored, in 16 bits."""
+
     survey: Survey | None
     close_ups: Array
 
 
+class Part(NamedTuple):
+    """Where some images stand in their `stage`, so that the time left is that of all its images."""
+
+    stage: str
+    before: int
+    total: int
+
+
 class Look(Protocol):
-    def __call__(self, asked: Sequence[Asked], stage: str, /) -> Iterator[Seen | ItemError]:
+    def __call__(self, asked: Sequence[Asked], part: Part, /) -> Iterator[Seen | ItemError]:
         """The answers in order, of which only a few are in memory at once."""
+
+
+class Store(Protocol):
+    """Bytes by key, between runs. It may forget any of them."""
+
+    def get(self, key: bytes) -> bytes | None: ...
+
+    def put(self, key: bytes, value: bytes) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)
 class Means:
-    """`stage` gives a `map` whose progress is shown under that name."""
+    """Within `room_to_learn` nothing is looked at, so the memory for that can be freed."""
 
     look: Look
-    stage: Callable[[str], Each]
+    each: Each
+    open_store: Callable[[], AbstractContextManager[Store]]
+    room_to_learn: Callable[[], AbstractContextManager[None]]
 
 
 @dataclass(frozen=True, slots=True)

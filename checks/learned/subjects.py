@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from annograde.checks import Evidence, Measured
-from annograde.core import Annotation, Area, Bounds, ImageResult, Region, Size
+from annograde.core import Annotation, Area, Bounds, ImageResult, Region, Size, shape_digest
 from annograde.scorers import FIT, Measurement
 
 from .arrays import Array, within
@@ -41,6 +41,17 @@ class Subject:
     @property
     def places(self) -> list[Bounds]:
         return [shape.bounds.clipped(self.size) for shape in self.shapes]
+
+    def identity(self) -> object:
+        """All that its scene and its decoys are made from, as plain values."""
+        found = [self.measured.regions[at] for at in self.objects]
+        return (
+            (self.measured.digest, self.size, self.labels, self.crowds),
+            [shape_digest(shape) for shape in self.shapes],
+            [(f.scores[FIT], f.suggestion and shape_digest(f.suggestion)) for f in found],
+            self.detections is None,
+            [(r.shape.bounds, r.label, r.confidence) for r in self.detections or ()],
+        )
 
     def scene(
         self,

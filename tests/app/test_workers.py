@@ -3,17 +3,16 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack
-from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 
 import annograde
-from support.processes import free_port, listening, running, wait_for
+from annograde._engine.settings import ScoreSettings
+from annograde._engine.workers import dismiss_workers, open_workers
+from support.processes import free_port, wait_for
 from support.scenes import outline, write_coco
-
-DASK = Path(sys.executable).with_name("dask")
 
 
 @pytest.fixture
@@ -41,6 +40,17 @@ def test_two_workers_are_two_processes_that_serve_the_next_run_too(coco):
     seen = {pid for run in runs for pid in run.regions["process"]}
     assert len(seen) <= 2
     assert os.getpid() not in seen
+
+
+def test_dismissed_workers_end_and_the_next_run_starts_others():
+    def workers():
+        with open_workers(ScoreSettings.of(workers=2)) as pool:
+            return set(pool.run(lambda _: os.getpid(), range(4)))
+
+    first = workers()
+    dismiss_workers()
+    wait_for(lambda: not any(map(psutil.pid_exists, first)), 30, what="the workers to end")
+    assert workers().isdisjoint(first)
 
 
 def test_a_crowded_image_is_shared_out_and_put_back_in_order(tmp_path):
@@ -77,23 +87,10 @@ def test_a_script_needs_no_main_guard(coco, tmp_path):
     assert (done.stdout, done.stderr) == ("60\n", "")
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_scores(coco, local_scores, tmp_path):
-    port, log = free_port(), tmp_path / "dask.log"
-    address = f"tcp://127.0.0.1:{port}"
-    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    worker = [DASK, "worker", address, *loopback, "--nthreads", "1", "--no-nanny"]
-    with ExitStack() as stack:
-        stack.enter_context(running([DASK, "scheduler", "--port", port, *loopback], log))
-        wait_for(lambda: listening(port), what="the scheduler")
-        workers = [stack.enter_context(running(worker, log, cwd=tmp_path)) for _ in range(2)]
-        wait_for(lambda: log.read_text().count("Registered to") == 2, what="both workers")
-
-        def kill_one_midway(stage, done, total):
-            if (stage, done) == ("Scoring", 10):
-                workers[0].kill()
-
-        result = annograde.score(coco, scheduler=address, progress=kill_one_midway)
-        assert workers[0].wait() == -signal.SIGKILL
+def test_a_cluster_that_loses_a_worker_gives_the_local_scores(coco, local_scores, cluster):
+    progress = cluster.killing_a_worker_at("Scoring", 10)
+    result = annograde.score(coco, scheduler=cluster.address, progress=progress)
+    assert cluster.workers[0].wait(10) == -signal.SIGKILL
     assert result.problems == ()
     pd.testing.assert_frame_equal(result.regions, local_scores)
 

@@ -1,17 +1,9 @@
 """Image keywords of one annotator, audited with the real encoder."""
 
-import sys
-from contextlib import ExitStack
-from pathlib import Path
-
 import pandas as pd
-import pytest
 
 import annograde
-from support.processes import free_port, listening, running, wait_for
 from support.shapes import CLASSES, shapes
-
-DASK = Path(sys.executable).with_name("dask")
 
 
 def audited(folder, contents, keywords, **options):
@@ -28,24 +20,11 @@ def accused(result):
     return sorted(zip(rows.image, rows.label, rows.suggested_label.fillna(""), strict=True))
 
 
-@pytest.fixture
-def cluster(tmp_path):
-    port, log = free_port(), tmp_path / "dask.log"
-    address = f"tcp://127.0.0.1:{port}"
-    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    with ExitStack() as stack:
-        stack.enter_context(running([DASK, "scheduler", "--port", port, *loopback], log))
-        wait_for(lambda: listening(port), what="the scheduler")
-        worker = [DASK, "worker", address, *loopback, "--nthreads", "2", "--no-nanny"]
-        stack.enter_context(running(worker, log, cwd=tmp_path))
-        yield address
-
-
 def test_a_wrong_single_keyword_is_found_on_a_cluster(tmp_path, cluster):
     keywords = [[seed % 3] for seed in range(48)]
     contents = [labels * 3 for labels in keywords]
     keywords[0] = [1]
-    result = audited(tmp_path, contents, keywords, scheduler=cluster)
+    result = audited(tmp_path, contents, keywords, scheduler=cluster.address)
     assert accused(result) == [("0.png", "square", "disc")]
 
 

@@ -3,6 +3,9 @@
 import copy
 import json
 import shutil
+import signal
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import pandas as pd
@@ -14,9 +17,12 @@ from annograde._audit.settings import with_audit
 from annograde._engine.run import run
 from annograde._engine.settings import ScoreSettings
 from annograde._score.result import ScoreResult
+from annograde.checks.learned import sample
+from annograde.checks.learned.auditor import Auditor
 from annograde.connectors import open_source
 from annograde.core import Box, Polygon, ReadOptions, iou
-from support.command import annograde_command
+from support.command import ANNOGRADE, annograde_command
+from support.processes import running, wait_for
 from support.shapes import CLASSES, SIDE, coco_of_shapes, saved, shapes
 
 BOX = ["x", "y", "width", "height"]
@@ -53,13 +59,43 @@ def audited(folder, body):
     """The run with its lessons, and its settings."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ANNOGRADE_CACHE", str(folder / "cache"))
-        settings = with_audit(ScoreSettings.of(workers=2))
-        return run(pulled(body, folder / "boxes.json"), settings), settings
+        settings = with_audit(ScoreSettings.of(workers=2), ongoing=True)
+        done = run(pulled(body, folder / "boxes.json"), settings)
+    shutil.copytree(folder / "cache", folder / "first cache")
+    return done, settings
+
+
+@pytest.fixture
+def surveys(folder, audited, shared_cache, own_cache, monkeypatch):
+    """A cache of the test's own, with half of the surveys and no verdict; and a count of those."""
+
+    def query(statement):
+        with closing(sqlite3.connect(own_cache / "features.sqlite")) as store, store:
+            return store.execute(statement).fetchall()
+
+    shutil.copytree(folder / "first cache", own_cache, dirs_exist_ok=True)
+    monkeypatch.setenv("ANNOGRADE_CACHE", str(own_cache))
+    large = "SELECT rowid FROM entries WHERE length(value) > 10000"
+    query(f"DELETE FROM entries WHERE rowid IN ({large} LIMIT 20)")
+    return lambda: len(query(large))
 
 
 @pytest.fixture(scope="module")
 def findings(audited):
     return ScoreResult.of(*audited).findings
+
+
+@pytest.fixture
+def jobs(monkeypatch):
+    """All that this process asks the encoder for."""
+    jobs, make = [], features.EncodingJob
+
+    def noted(*parts):
+        jobs.append(job := make(*parts))
+        return job
+
+    monkeypatch.setattr(features, "EncodingJob", noted)
+    return jobs
 
 
 def pulled(body, path):
@@ -112,16 +148,58 @@ def test_a_rare_class_is_named_and_not_accused(audited, findings):
     assert note.startswith("1 object not audited")
 
 
-def test_a_rerun_in_another_order_encodes_nothing_and_finds_the_same(
-    folder, body, findings, monkeypatch
+def test_a_killed_run_resumes_and_finds_the_same_in_another_order(
+    folder, body, findings, surveys, jobs, tmp_path
 ):
-    monkeypatch.setattr(features, "EncodingJob", None)
     source = saved(body | {"images": body["images"][::-1]}, folder / "reversed.json")
-    again = annograde.audit(source, workers=0).findings
+    with running([ANNOGRADE, "audit", source, "--workers", 1], tmp_path / "log") as first:
+        wait_for(lambda: surveys() > 20, what="the first features")
+        first.kill()
+    left = len(body["images"]) - surveys()
+    again = annograde.audit(source, workers=2).findings
+    assert 0 < len(jobs) == left < 20
     order = ["image", "kind", "confidence"]
     pd.testing.assert_frame_equal(
         *(t[t.kind.isin(KINDS)].sort_values(order, ignore_index=True) for t in (again, findings))
     )
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_findings(folder, findings, surveys, cluster):
+    progress = cluster.killing_a_worker_at("Examining images", 5)
+    result = annograde.audit(folder / "boxes.json", scheduler=cluster.address, progress=progress)
+    assert cluster.workers[0].wait(10) == -signal.SIGKILL
+    assert (result.problems, surveys()) == ((), 40)
+    pd.testing.assert_frame_equal(result.findings, findings, check_exact=True)
+
+
+def test_verdicts_outlast_a_run_until_a_label_changes(folder, body, audited, jobs, monkeypatch):
+    class LearnedAgainError(Exception):
+        pass
+
+    def learn(*_):
+        raise LearnedAgainError
+
+    def stop_near_the_end(stage, done, total):
+        if (stage, done) == ("Examining images", total):
+            raise KeyboardInterrupt
+
+    judged, judge, source = [], Auditor.judge, folder / "boxes.json"
+    monkeypatch.setattr(sample, "MOST_IMAGES", 24)  # The other 16 are judged one by one.
+    with pytest.raises(KeyboardInterrupt):
+        annograde.audit(source, workers=0, progress=stop_near_the_end)
+    monkeypatch.setattr(Auditor, "judge", lambda *given: judged.append(1) or judge(*given))
+    resumed = annograde.audit(source, workers=0).findings
+    assert (len(judged), jobs) == (2, [])
+    assert {(f"{seed}.png", kind) for seed, kind in enumerate(KINDS, 1)} <= set(flagged(resumed))
+
+    monkeypatch.setattr(Auditor, "learn", learn)
+    recalled = annograde.audit(source, workers=0).findings
+    pd.testing.assert_frame_equal(recalled, resumed, check_exact=True)
+    first, *others = body["annotations"]
+    for edit in ({"category_id": (first["category_id"] + 1) % 3}, {"bbox": [9, 9, 20, 20]}):
+        edited = saved(body | {"annotations": [first | edit, *others]}, folder / "edited.json")
+        with pytest.raises(LearnedAgainError):
+            annograde.audit(edited, workers=0)
 
 
 def test_an_image_judged_alone_gets_the_findings_that_it_had(folder, body, audited, findings):
@@ -134,9 +212,7 @@ def test_an_image_judged_alone_gets_the_findings_that_it_had(folder, body, audit
     )
 
 
-def test_an_edit_encodes_only_the_changed_region(folder, body, audited, monkeypatch):
-    jobs, make = [], features.EncodingJob
-    monkeypatch.setattr(features, "EncodingJob", lambda *job: jobs.append(make(*job)) or jobs[-1])
+def test_an_edit_encodes_only_the_changed_region(folder, body, audited, jobs):
     edited = copy.deepcopy(body)
     by_id = {a["id"]: a for a in edited["annotations"]}
     by_id[30]["bbox"][0] -= 8
