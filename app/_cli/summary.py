@@ -21,7 +21,10 @@ def summarise(result: annograde.ScoreResult) -> None:
     regions = [region for _, region in result]
     scored = sum(region.scored for region in regions)
     images = counted(len(result.images), "image")
-    say(f"Scored {scored:,} of {counted(len(regions), 'region')} in {images}.")
+    if result.has_only_keywords:
+        say(f"Read the keywords of {images}.")
+    else:
+        say(f"Scored {scored:,} of {counted(len(regions), 'region')} in {images}.")
     _say_dataset_findings(result, [f for f in flagged if f.image is None])
     table(
         "Flagged",

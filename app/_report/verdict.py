@@ -62,8 +62,9 @@ def _on_findings(scores: ScoreResult) -> list[str]:
 def _on_regions(scores: ScoreResult) -> list[str]:
     if scores.mean_quality is None:
         why = scores.why_nothing_scored
-        keywords_only = scores.has_keywords and not any(scores)
-        return [] if keywords_only else [f"No region has a quality score{f': {why}' * bool(why)}."]
+        if scores.has_only_keywords:
+            return []
+        return [f"No region has a quality score{f': {why}' * bool(why)}."]
     graded = scores.grades.total()
     good, check, poor = (scores.grades[grade] for grade in GRADES)
     return [

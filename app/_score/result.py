@@ -121,13 +121,17 @@ class ScoreResult:
     def has_keywords(self) -> bool:
         return any(a.keyword_sets for image in self.images for a in image.record.annotations)
 
+    @property
+    def has_only_keywords(self) -> bool:
+        return self.has_keywords and not any(self)
+
     @cached_property
     def why_nothing_scored(self) -> str | None:
         """Why no scorer saw a region, if that is so."""
         regions = [result for _, result in self]
         if any(result.scored or "peer" in result.scores for result in regions):
             return None
-        if not regions and self.has_keywords:
+        if self.has_only_keywords:
             return "the source has only keywords, which annograde agree and annograde audit judge"
         if not regions:
             return "the source has none" if self.images else "the source has no images"

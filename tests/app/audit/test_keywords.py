@@ -3,6 +3,7 @@
 import pandas as pd
 
 import annograde
+from support.command import annograde_command
 from support.shapes import CLASSES, shapes
 
 
@@ -26,6 +27,10 @@ def test_a_wrong_single_keyword_is_found_on_a_cluster(tmp_path, cluster):
     keywords[0] = [1]
     result = audited(tmp_path, contents, keywords, scheduler=cluster.address)
     assert accused(result) == [("0.png", "square", "disc")]
+
+    done = annograde_command("audit", tmp_path / "keywords.csv", "--images", tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.startswith("Read the keywords of 48 images.")
 
 
 def test_among_several_keywords_a_wrong_one_and_a_lacking_one_are_found(tmp_path):
