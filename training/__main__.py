@@ -14,8 +14,11 @@ from ._export import export
 from ._feed import Feed
 from ._network import ENCODER, Network
 from ._pictures import Picture, read_lessons, read_pictures, write_lessons
+from ._restore import restore
 from ._samples import Mix
 from ._train import Schedule, train
+
+_RESTORING_SAMPLES = 256
 
 
 def _options() -> argparse.Namespace:
@@ -25,6 +28,9 @@ def _options() -> argparse.Namespace:
     add("--work", type=Path, required=True, help="for fit.onnx, and to go on after a stop")
     add("--steps", type=int, default=Schedule.steps)
     add("--batch", type=int, default=Schedule.batch)
+    add("--rate", type=float, default=Schedule.rate, help="the highest learning rate")
+    add("--hard", type=float, default=Mix.hard, help="the share of crowded or occluded scenes")
+    add("--start", type=Path, help="a fit.onnx to go on from, in place of the encoder's weights")
     add("--workers", type=int, default=(os.cpu_count() or 1) - 1, help="to make samples")
     add("--rough", nargs="*", default=["coco_polygons"], help="sources that SAM should redraw")
     add("--no-teacher", action="store_true", help="use only the given masks, and no SAM")
@@ -50,15 +56,18 @@ def _rebuild(options: argparse.Namespace) -> None:
             _teach(pictures, options.rough, device)
             write_lessons(pictures, lessons)
         read_lessons(pictures, lessons)
-    torch.manual_seed(0)
-    network = Network()
-    encoder = network.body.encoder
-    weights = load_file(options.encoder or hf_hub_download(ENCODER, "model.safetensors"))
-    encoder.load_state_dict({name: weights[name] for name in encoder.state_dict()})
-    network.to(device, memory_format=torch.channels_last)
     torch.seed()  # A run that goes on from a checkpoint must not see the same samples again.
-    feed = Feed(pictures, Mix(), device, options.workers)
-    train(network, feed, Schedule(options.steps, options.batch), options.work / "checkpoint.pt")
+    feed = Feed(pictures, Mix(hard=options.hard), device, options.workers)
+    network = Network().to(device, memory_format=torch.channels_last)
+    if options.start:
+        feed.refresh(_RESTORING_SAMPLES)
+        restore(network, options.start, feed.batch(_RESTORING_SAMPLES))
+    else:
+        encoder = network.body.encoder
+        weights = load_file(options.encoder or hf_hub_download(ENCODER, "model.safetensors"))
+        encoder.load_state_dict({name: weights[name] for name in encoder.state_dict()})
+    schedule = Schedule(options.steps, options.batch, rate=options.rate)
+    train(network, feed, schedule, options.work / "checkpoint.pt")
     export(network, pictures, options.work / "fit.onnx")
     print(f"wrote {options.work / 'fit.onnx'}")
 

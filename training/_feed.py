@@ -46,8 +46,13 @@ class Feed:
     def __init__(
         self, pictures: Sequence[Picture], mix: Mix, device: torch.device, workers: int
     ) -> None:
-        on_gpu = device.type == "cuda"
-        loader = DataLoader(_Chunks(pictures, mix), None, num_workers=workers, pin_memory=on_gpu)
+        loader = DataLoader(
+            _Chunks(pictures, mix),
+            None,
+            num_workers=workers,
+            pin_memory=device.type == "cuda",
+            multiprocessing_context="fork" if workers else None,  # They share the pictures.
+        )
         self._chunks = iter(loader)
         self._planes = torch.zeros(_POOL, 7, SIDE, SIDE, dtype=torch.uint8, device=device)
         self._numbers = torch.zeros(_POOL, 8, device=device)

@@ -55,16 +55,16 @@ class Annotators:
             cells = _moved(random, cells, slack, length)
         return cells > 0
 
-    def box(self, rotation: float) -> Box:
-        """Somebody's box around the object, at the given angle."""
+    def box(self, rotation: float, twin: Bits | None = None) -> Box:
+        """Somebody's box at the given angle, around the object and any `twin`."""
         random = self._random
-        if random.random() < 0.75 and (outline := self.outline()).any():
+        if twin is None and random.random() < 0.75 and (outline := self.outline()).any():
             return box_from(extent(outline, rotation), rotation)
-        sides = extent(self.careful, rotation)
+        sides = extent(self.careful if twin is None else self.careful | twin, rotation)
         size, outwards = sides[1] - sides[0], np.array([[-1], [1]])
         slack = (0.8 + 0.006 * size) * random.lognormal(0, 0.8)
         sides += (random.standard_t(3, (2, 2)) + outwards * random.normal(0.3, 1)) * slack
-        blunder = random.random()
+        blunder = random.random() if twin is None else 1
         if blunder < 0.06:
             sides += random.normal(0, log_uniform(random, 0.06, 0.5), 2) * size
         elif blunder < 0.12:

@@ -1,6 +1,7 @@
 """Training samples: a simulated annotation as the network sees it, with the right answers."""
 
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,13 +12,16 @@ from annograde.core import Area, Bits, Bounds, Window, bounds_iou
 from annograde.scorers._fit_view import MARGIN, Plane, View, box_view, outline_view, warp
 
 from ._chance import Random
+from ._collage import Cutout, cluttered, compressed, occluded, pasted, transformed, twinned
 from ._generated import drawing, micrograph
 from ._mistakes import Annotators, box_from, extent
 from ._pictures import Picture
-from ._scenes import Scene, cut_scene, off_centre, pasted
+from ._scenes import Scene, cut_scene, off_centre
 
 _LEAST_PIXELS = 30
 _SAMPLES_PER_SCENE = 4
+_CUTOUTS = 64
+_LEAST_PIXELS_TO_HIDE = 400
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Mix:
     micrographs: float = 0.08
     drawings: float = 0.02
     pasted: float = 0.08
+    hard: float = 0.0
     boxes: float = 0.4
 
 
@@ -72,7 +77,8 @@ def _outline_sample(people: Annotators) -> Sample | None:
 def _box_sample(random: Random, people: Annotators) -> Sample | None:
     """A box, measured against the tightest one at the same angle."""
     rotation = random.uniform(-90, 90) if random.random() < 0.2 else 0.0
-    box, true = people.box(rotation), extent(people.careful, rotation)
+    twin = people.scene.twin if random.random() < 0.4 else None
+    box, true = people.box(rotation, twin), extent(people.careful, rotation)
     visible = box.bounds.clipped(people.careful.shape[::-1])
     if min(visible.width, visible.height) < 2:
         return None
@@ -87,6 +93,7 @@ def _scenes(random: Random, pictures: Sequence[Picture], mix: Mix) -> Iterator[S
     labelled = [(picture, mask) for picture in pictures for mask in picture.masks]
     proposed = [(picture, mask) for picture in pictures for mask in picture.proposals] or labelled
     pools = [(pool, np.cumsum([_weight(*each) for each in pool])) for pool in (labelled, proposed)]
+    cutouts: deque[Cutout] = deque(maxlen=_CUTOUTS)
     while True:
         kind = random.random()
         if kind < mix.micrographs:
@@ -95,10 +102,30 @@ def _scenes(random: Random, pictures: Sequence[Picture], mix: Mix) -> Iterator[S
             yield off_centre(random, drawing(random))
         else:
             pool, weights = pools[random.random() < mix.proposals]
-            scene = cut_scene(random, *pool[weights.searchsorted(random.uniform(0, weights[-1]))])
-            if random.random() < mix.pasted:
-                scene = pasted(random, scene, pictures[int(random.integers(len(pictures)))])
-            yield scene
+            picture, mask = pool[weights.searchsorted(random.uniform(0, weights[-1]))]
+            ground = pictures[int(random.integers(len(pictures)))]
+            is_hard = random.random() < mix.hard
+            scene = cut_scene(random, picture, mask, roomy=is_hard)
+            if np.count_nonzero(scene.truth) < _LEAST_PIXELS:
+                continue
+            cutouts.append(Cutout.of(scene))
+            if is_hard:
+                yield _hardened(random, scene, ground, cutouts)
+            else:
+                yield pasted(random, scene, ground) if random.random() < mix.pasted else scene
+
+
+def _hardened(random: Random, scene: Scene, ground: Picture, cutouts: Sequence[Cutout]) -> Scene:
+    """Most often among its like, and perhaps among other things or behind them."""
+    if random.random() < (0.55 if scene.twin is None else 0.2):
+        scene = transformed(random, scene, ground)
+    if random.random() < 0.2:
+        scene = cluttered(random, scene, cutouts)
+    if random.random() < (0.7 if scene.twin is None else 0.2):
+        scene = twinned(random, scene)
+    if random.random() < 0.25 and np.count_nonzero(scene.truth) > _LEAST_PIXELS_TO_HIDE:
+        scene = occluded(random, scene, cutouts)
+    return compressed(random, scene)
 
 
 def _weight(picture: Picture, mask: Area) -> float:

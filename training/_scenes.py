@@ -18,24 +18,29 @@ LONGEST_OBJECT = 260
 class Scene:
     """An image, its object's true mask, and perhaps a part or a neighbour of that object.
 
-    `leeway` is greater where the edge fades out, so that people draw further from it.
+    `leeway` is greater where the edge fades out, so that people draw further from it. `twin` is a
+    separate object like it, close by.
     """
 
     pixels: Pixels
     truth: Bits
     other: Bits | None = None
     leeway: float = 1.0
+    twin: Bits | None = None
 
 
-def cut_scene(random: Random, picture: Picture, mask: Area) -> Scene:
-    """The surroundings of `mask`, sometimes shrunk and sometimes cut short by the frame."""
+def cut_scene(random: Random, picture: Picture, mask: Area, *, roomy: bool = False) -> Scene:
+    """The surroundings of `mask`, sometimes shrunk and sometimes cut short by the frame.
+
+    A `roomy` scene has space for a twin on any side, and has one if the picture does.
+    """
     bounds = mask.bounds
     side = max(bounds.width, bounds.height)
-    wanted = min(side, LONGEST_OBJECT)
+    wanted = min(side, LONGEST_OBJECT / (1 + roomy))
     if random.random() < 0.2:
         wanted = log_uniform(random, min(side, 16), wanted)
     # The frame lies at a random distance, or its place would give the true outline away.
-    reach = random.uniform(0.4, 0.9, 4) * side + 6 * side / wanted
+    reach = (random.uniform(0.4, 0.9, 4) + 0.8 * roomy) * side + 6 * side / wanted
     if random.random() < 0.2:
         edge = random.integers(4)
         reach[edge] = random.uniform(-0.3, 0.1) * (bounds.height if edge % 2 else bounds.width)
@@ -49,6 +54,8 @@ def cut_scene(random: Random, picture: Picture, mask: Area) -> Scene:
     method = cv2.INTER_AREA if wanted < 0.5 * side else cv2.INTER_LINEAR
     pixels = np.asarray(cv2.resize(part, (columns, rows), interpolation=method), np.uint8)
     truth = rasterise(mask, window)
+    if roomy and (beside := _beside(mask, picture)):
+        return Scene(pixels, truth, twin=rasterise(beside[random.integers(len(beside))], window))
     near = _near(mask, picture) if random.random() < 0.55 else []
     if not near:
         return Scene(pixels, truth)
@@ -71,16 +78,14 @@ def _near(mask: Area, picture: Picture) -> list[Area]:
     return [o for o in others if o is not mask and bounds_iou(o.bounds, mask.bounds) > 0.04]
 
 
-def pasted(random: Random, scene: Scene, picture: Picture) -> Scene:
-    """The object on a part of another picture, where its mask is exact by construction."""
-    alpha = cv2.GaussianBlur(scene.truth.astype(np.float32), (0, 0), random.uniform(0.4, 1.0))
-    pixels = cv2.blendLinear(scene.pixels, _patch(random, picture, alpha.shape), alpha, 1 - alpha)
-    return Scene(np.asarray(pixels, np.uint8), scene.truth)
-
-
-def _patch(random: Random, picture: Picture, shape: tuple[int, ...]) -> Pixels:
-    """A random part of a picture, with this many rows and columns."""
-    rows, columns = np.minimum(shape, picture.pixels.shape[:2])
-    top, left = random.integers(np.subtract(picture.pixels.shape[:2], (rows, columns)) + 1)
-    part = picture.pixels[top : top + rows, left : left + columns]
-    return np.asarray(cv2.resize(part, (shape[1], shape[0])), np.uint8)
+def _beside(mask: Area, picture: Picture) -> list[Area]:
+    """The other objects of about its size that lie within a third of its size."""
+    own = mask.bounds
+    reach = Bounds(*np.add(own, max(own.width, own.height) / 3 * np.array([-1, -1, 1, 1])))
+    return [
+        other
+        for other in picture.masks
+        if other is not mask
+        and bounds_iou(other.bounds, reach) > 0
+        and 0.25 < other.bounds.width * other.bounds.height / (own.width * own.height) < 1.5
+    ]

@@ -3,7 +3,7 @@
     python -m training.calibrate PAIRS
 
 Each subfolder of PAIRS that is named in `SETS` has images/, crowd.json and truth.json. Copy the
-weights into scorers/_fit_estimate.py and run it again for the tables of docs/model-card.md.
+weights into scorers/_fit_estimate.py and run it again for the table of docs/accuracy.md.
 """
 
 import argparse
@@ -58,22 +58,19 @@ def _row(pixels: Pixels, drawn: Area, truth: Area) -> dict[str, object]:
     }
 
 
-def _measured(folder: Path) -> Iterator[dict[str, object]]:
+def measured(folder: Path) -> Iterator[dict[str, object]]:
     """A row for each outline and for its box. `target` is what it should be ranked by."""
     crowd, truth = folder / "crowd.json", folder / "truth.json"
     pairs = annograde.evaluate(crowd, truth=truth, scorers=["size"]).regions.set_index("region_id")
     truths = {key: shape for _, shapes in _shapes(truth) for key, shape in shapes.items()}
     for pixels, shapes in _shapes(crowd):
         for key, shape in shapes.items():
-            careful = truths[str(pairs.loc[key, "truth_id"])]
+            of_object = {"set": folder.name, "object": str(pairs.loc[key, "truth_id"])}
+            careful = truths[of_object["object"]]
             outline = _row(pixels, shape, careful)
             box = _row(pixels, Box.from_bounds(shape.bounds), careful)
-            yield outline | {
-                "set": folder.name,
-                "kind": "Outlines",
-                "target": pairs.loc[key, "true_score"],
-            }
-            yield box | {"set": folder.name, "kind": "Boxes", "target": box["true_iou"]}
+            yield outline | of_object | {"kind": "Outlines", "target": pairs.loc[key, "true_score"]}
+            yield box | of_object | {"kind": "Boxes", "target": box["true_iou"]}
 
 
 def _figures(rows: pd.DataFrame) -> Callable[[Sequence[float]], tuple[float, float]]:
@@ -134,7 +131,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training.calibrate", description=__doc__)
     parser.add_argument("pairs", type=Path, help="the folder that holds the sets of outlines")
     pairs = parser.parse_args().pairs
-    table = pd.DataFrame(row for name in SETS for row in _measured(pairs / name))
+    table = pd.DataFrame(row for name in SETS for row in measured(pairs / name))
     for kind, rows in table.groupby("kind", sort=False):
         _show_calibration(str(kind), rows)
         _show_flags(str(kind), rows)

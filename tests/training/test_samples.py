@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from annograde.core import Ellipse, InputError, Mask, Window, iou, rasterise
 from annograde.scorers._fit_view import MARGIN, SIDE
 from support.scenes import OBJECT, SIZE, outline, scene, write_coco
+from training._collage import Cutout, occluded, twinned
 from training._mistakes import Annotators, box_from, extent
 from training._pictures import Picture, read_lessons, read_pictures, write_lessons
 from training._samples import Mix, samples
@@ -18,7 +19,7 @@ FRAME = Window(0, 0, *SIZE)
 TRUTH = rasterise(OBJECT, FRAME)
 NEIGHBOUR = Ellipse(175, 90, 30, 30)
 PICTURES = [Picture("drawn", "a.png", scene(OBJECT, NEIGHBOUR), [OBJECT], [NEIGHBOUR])]
-MIX = Mix(micrographs=0.25, drawings=0.15, pasted=0.2)
+MIX = Mix(micrographs=0.25, drawings=0.15, pasted=0.2, hard=0.3)
 seeds = st.integers(0, 2**32)
 
 
@@ -61,6 +62,29 @@ def test_most_mistakes_are_small_and_some_are_gross():
 def test_people_stray_further_where_the_edge_cannot_be_seen():
     blank = scene(Ellipse(0, 0, 0, 0))
     assert median_overlap(blank) < median_overlap(scene()) - 0.03
+
+
+@given(seeds)
+def test_only_what_shows_of_an_object_is_true(seed):
+    random, plain = np.random.default_rng(seed), Scene(scene(), TRUTH)
+    red = Cutout(np.full((30, 30, 3), (255, 0, 0), np.uint8), np.ones((30, 30), bool))
+    hidden = occluded(random, plain, [red])
+    assert not (hidden.truth & ~TRUTH).any()
+    assert hidden.truth.sum() >= 0.35 * TRUTH.sum()
+    assert not (hidden.pixels[hidden.truth] == (255, 0, 0)).all(axis=1).any()
+
+
+def test_a_box_around_an_object_and_its_twin_is_larger_than_either():
+    gains = []
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        crowded = twinned(random, Scene(scene(), TRUTH))
+        if crowded.twin is not None:
+            assert not (crowded.twin & crowded.truth).any()
+            box = Annotators(random, crowded).box(0, crowded.twin)
+            gains.append(box.width * box.height / np.ptp(extent(crowded.truth, 0), axis=0).prod())
+    assert len(gains) > 15
+    assert np.median(gains) > 1.4
 
 
 def test_a_seed_gives_the_same_samples():
