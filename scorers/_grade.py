@@ -4,7 +4,7 @@ import math
 
 from annograde.core import CHECK, GOOD, POOR, Area, Box, Grade
 
-# docs/model-card.md has the measurements behind these.
+# docs/accuracy.md has the measurements behind these.
 _GOOD = 0.82
 _POOR = 0.71
 _OUTLINE_ALLOWANCE_PIXELS = 1.3
