@@ -19,7 +19,15 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from workloads import REGIONS_EACH, Scene, scenes, write_clips, write_like_coco, write_pictures
+from workloads import (
+    REGIONS_EACH,
+    Scene,
+    scenes,
+    write_clips,
+    write_like_coco,
+    write_pictures,
+    write_set,
+)
 
 import annograde
 
@@ -28,8 +36,9 @@ Job = Callable[[], Work]
 """Imports what its work needs, and gives the work."""
 
 _ROUNDS = 3
-_ENOUGH_SECONDS = 120
+_ENOUGH_SECONDS = 50
 _FRAMES = 10
+_FEW_IMAGES = Path("few/annotations.json")
 
 
 def we_inspect(source: Path) -> Work:
@@ -44,9 +53,11 @@ def we_read(source: Path) -> Work:
 
 
 def we_export(source: Path, split: str, *, cached: bool = False) -> Work:
+    export = partial(annograde.export, format="yolo", split=split, workers=0)
+    export(_FEW_IMAGES, dry_run=True)  # The libraries load on first use.
     if not cached:
         shutil.rmtree(os.environ["ANNOGRADE_CACHE"], ignore_errors=True)
-    return partial(annograde.export, source, format="yolo", out="out", split=split, workers=0)
+    return partial(export, source, out="out")
 
 
 def pycocotools_reads(source: Path) -> Work:
@@ -64,14 +75,13 @@ def supervision_exports(source: Path) -> Work:
 
 
 def measure(job: Job) -> tuple[float, float]:
-    """The work's CPU seconds, and this process's peak megabytes."""
+    """The work's CPU seconds, with the freeing of its result, and this process's peak megabytes."""
     shutil.rmtree("out", ignore_errors=True)
     work = job()
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         start = time.process_time()
-        kept = work()
+        work()
         seconds = time.process_time() - start
-    del kept
     peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
     return seconds, int(peak) / 1024
 
@@ -125,6 +135,17 @@ def export(chosen: list[Scene], regions: int = 20_000) -> None:
     )
 
 
+def growth(chosen: list[Scene], regions: int = 860_000) -> None:
+    """The images are light, to spare the disk."""
+    jobs: dict[str, Job] = {}
+    for number in (regions // 10, regions):
+        folder, images = Path(str(number)), number // REGIONS_EACH
+        write_pictures(folder / "images", chosen, images, quality=5)
+        source = write_like_coco(folder, chosen, images, polygons=False)
+        jobs[f"{number:,} boxes"] = partial(we_export, source, "100")
+    race("export as YOLO", jobs)
+
+
 def clips(_: list[Scene], count: int = 1000) -> None:
     for title, one_file in (("a COCO file each", False), ("one COCO file", True)):
         jobs: dict[str, Job] = {}
@@ -135,7 +156,7 @@ def clips(_: list[Scene], count: int = 1000) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (inspect, export, clips)}
+    parts = {part.__name__: part for part in (inspect, export, growth, clips)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("coco", type=Path)
     parser.add_argument("part", choices=parts)
@@ -145,6 +166,7 @@ def main() -> None:
     for size in [[size] for size in arguments.sizes] or [[]]:
         with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
             os.environ["ANNOGRADE_CACHE"] = f"{scratch}/cache"
+            write_set(_FEW_IMAGES.parent, chosen, 5)
             parts[arguments.part](chosen, *size)
 
 

@@ -29,8 +29,8 @@ from annograde.core import Box, ReadOptions
 from support.label_studio import TOKEN, LabelStudio, Project, on_sqlite, region
 from support.scenes import outline
 
-TASKS = 2000
-PUSHED_TASKS = 200
+TASKS = 500
+PUSHED_TASKS = 100
 
 
 def fastest(runs: dict[str, Callable[[], object]], rounds: int = ROUNDS) -> dict[str, float]:

@@ -26,6 +26,8 @@ from annograde.core import Polygon
 
 Words = list[object]
 
+_ROUNDS = 2
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -83,20 +85,21 @@ def start(folder: Path, photographs: list[Scene]) -> None:
         "score one image": ["score", one],
         "score one image, --out": ["score", one, "--out", folder / "scores.csv"],
     }.items():
-        print(f"{name}: {statistics.median(run(words).seconds for _ in range(7)):.2f} s")
+        print(f"{name}: {statistics.median(run(words).cpu_seconds for _ in range(3)):.2f} s of CPU")
 
 
 def sam(folder: Path, photographs: list[Scene]) -> None:
     from sam import sam_cpu_seconds
 
-    images = 300
+    images = 200
     coco = write_set(folder / "set", photographs, images)
     ours, theirs = in_turns(
         lambda: run(["score", coco, "--out", folder / "scores.csv"]).cpu_seconds / images,
         lambda: statistics.median(
             sam_cpu_seconds(pixels, [Polygon.from_rings(ring) for ring in rings])
-            for pixels, rings in photographs[:7]
+            for pixels, rings in photographs[:3]
         ),
+        rounds=_ROUNDS,
     )
     print(f"CPU an image: {spread(ours * 1000)} ms; SAM {spread(theirs * 1000)} ms")
     print(f"  {spread(theirs / ours)} times less")
@@ -115,8 +118,8 @@ def workers(folder: Path, photographs: list[Scene]) -> None:
 
 
 def large(folder: Path, photographs: list[Scene]) -> None:
-    images = 80
-    coco = write_set(folder / "set", [enlarged(p, (6000, 4000)) for p in photographs[:8]], images)
+    images = 40
+    coco = write_set(folder / "set", [enlarged(p, (6000, 4000)) for p in photographs[:4]], images)
     files = sorted((folder / "set" / "images").iterdir())
     cv2.setNumThreads(1)
 
@@ -130,26 +133,24 @@ def large(folder: Path, photographs: list[Scene]) -> None:
         lambda: run(["score", coco]).cpu_seconds / images,
         lambda: decoding(lambda path: cv2.imread(str(path))),
         lambda: decoding(lambda path: Image.open(path).load()),
+        rounds=_ROUNDS,
     )
     print(f"24 MP ({files[0].stat().st_size / 1e6:.1f} MB): {spread(ours * 1000)} ms of CPU each")
     for name, theirs in (("OpenCV", opencv), ("Pillow", pillow)):
         print(f"  {name} decodes in {spread(theirs * 1000)} ms: {spread(ours / theirs, 2)} times")
 
 
-def rerun(folder: Path, photographs: list[Scene], regions: int = 20_000) -> None:
+def scale(folder: Path, photographs: list[Scene]) -> None:
+    for regions in (1000, 10_000):
+        _rerun(folder / str(regions), photographs, regions)
+
+
+def _rerun(folder: Path, photographs: list[Scene], regions: int) -> None:
     coco = write_set(folder / "set", photographs, regions // REGIONS_EACH + 1)
     words: Words = ["score", coco, "--out", folder / "scores.csv"]
     first, again = (run(words, cache=folder / "cache") for _ in range(2))
     print(f"{regions:,} regions: {first}")
     print(f"  rerun: {again}; {first.seconds / again.seconds:.0f} times faster")
-    report = run([*words, "--report", folder / "report.html"], cache=folder / "cache")
-    print(f"  rerun with a {(folder / 'report.html').stat().st_size / 1e6:.1f} MB report: {report}")
-    words = ["export", coco, "--format", "coco", "--out", folder / "out", "--min-quality", 0.6]
-    print(f"  export: {run(words, cache=folder / 'cache')}")
-
-
-def scale(folder: Path, photographs: list[Scene]) -> None:
-    rerun(folder, photographs, 200_000)
 
 
 def crowd(folder: Path, photographs: list[Scene]) -> None:
@@ -164,7 +165,7 @@ def crowd(folder: Path, photographs: list[Scene]) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (start, sam, workers, large, rerun, scale, crowd)}
+    parts = {part.__name__: part for part in (start, sam, workers, large, scale, crowd)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("coco", type=Path, help="photographs with seven or more outlines each")
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))

@@ -112,13 +112,16 @@ def write_like_coco(folder: Path, chosen: list[Scene], images: int, *, polygons:
     return path
 
 
-def write_pictures(folder: Path, chosen: list[Scene], images: int) -> None:
-    """The images of `write_like_coco`. Files all differ, and pictures do up to some thousands."""
+def write_pictures(folder: Path, chosen: list[Scene], images: int, *, quality: int = 96) -> None:
+    """The images of `write_like_coco`, by default as heavy as COCO's: 170 kB.
+
+    Files all differ, and pictures do up to some thousands.
+    """
     folder.mkdir(parents=True)
     period = _PICTURES // len(chosen) * len(chosen)
     for first in range(min(images, period)):
         moved = np.roll(chosen[first % len(chosen)][0], 3 * (first // len(chosen)), axis=1)
-        Image.fromarray(moved).save(content := io.BytesIO(), "JPEG", quality=85)
+        Image.fromarray(moved).save(content := io.BytesIO(), "JPEG", quality=quality, subsampling=0)
         for i in range(first, images, period):
             (folder / f"{i:012}.jpg").write_bytes(content.getvalue() + str(i).encode())
 
