@@ -40,7 +40,7 @@ def sam_masks(pixels: Pixels, shapes: Sequence[Area]) -> list[Mask]:
     boxes = np.array([shape.bounds for shape in shapes]) * _SIDE / (width, height, width, height)
     masks = []
     with torch.inference_mode():
-        features = _model().get_image_embeddings(image.to(torch.bfloat16))
+        features = _model().get_image_embeddings(image.float())
         for box in torch.from_numpy(boxes).float():
             answer = _model()(
                 image_embeddings=features, input_boxes=box[None, None], multimask_output=False
@@ -78,4 +78,4 @@ def _model() -> Any:
     torch.set_num_threads(1)
     logging.set_verbosity_error()
     logging.disable_progress_bar()
-    return Sam2Model.from_pretrained(MODEL, dtype=torch.bfloat16).eval()
+    return Sam2Model.from_pretrained(MODEL, dtype=torch.float32).eval()
