@@ -191,6 +191,6 @@ def _with_parts_joined(
     for group in groups.values():
         worst, *others = sorted((member for member, _ in group), key=lambda m: m.quality or 0.0)
         parts = tuple(part for _, polygon in group for part in polygon.parts)
-        joined = read_shape(partial(Polygon, parts))
+        joined = read_shape(Polygon, parts)
         passed_over += [(other, "joined with the other parts of its object") for other in others]
         yield replace(worst, region=replace(worst.region, shape=joined))

@@ -7,6 +7,7 @@ from annograde._engine.estimating import estimated
 from annograde._engine.pipeline import measure_images
 from annograde._engine.settings import ScoreSettings
 from annograde.checks import Measured, originals_among
+from annograde.connectors import suffix_of
 from annograde.core import Annotation, ImageRecord, ImageResult, Progress
 from annograde.scorers import Measurement
 
@@ -19,7 +20,7 @@ def unscored(
     """A JPEG is decoded only to find its `copies`, since `examine` can vouch for it without."""
     # `size` costs nothing, but finds the images and shapes that cannot be used.
     settings = replace(settings, names=("size",))
-    jpegs = [record.name.lower().endswith((".jpg", ".jpeg")) for record in records]
+    jpegs = [suffix_of(record.name) in (".jpg", ".jpeg") for record in records]
     due = {
         at: _bare(record) if is_jpeg else record
         for at, (record, is_jpeg) in enumerate(zip(records, jpegs, strict=True))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import shapely
@@ -117,7 +116,7 @@ def cut_out(shape: Shape, hole: Area) -> Shape | None:
     if not shapely.area(shapely.intersection(pieces, gap)).any():
         return shape
     rest = _parts_of(shapely.difference(pieces, gap))
-    return read_shape(partial(Polygon.from_parts, rest)) if rest else None
+    return read_shape(Polygon.from_parts, rest) if rest else None
 
 
 def _meet(one: Bounds, other: Bounds) -> bool:

@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -101,7 +100,7 @@ def _regions(columns: Columns, boxes: Boxes, labels: Sequence[str]) -> list[Regi
             attributes: dict[str, Any] = {h: c[row] for h, c in others.items() if c[row]}
             regions[row] = Region(
                 own_id or str(columns.lines[row]),
-                read_shape(partial(Box, *box)),
+                read_shape(Box, *box),
                 labels[row] or None,
                 crowd.lower() in ("1", "1.0", "true"),
                 attributes=attributes,

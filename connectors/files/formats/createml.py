@@ -1,6 +1,5 @@
 """Reading the JSON of Apple's Create ML: boxes by their centre, or classes of whole images."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -71,7 +70,7 @@ def _annotation(items: list[Any]) -> Annotation:
     regions = tuple(
         Region(
             str(number),
-            read_shape(partial(_box, item)),
+            read_shape(_box, item),
             as_text(item.get("label")) or None,
             confidence=as_confidence(item.get("confidence")),
         )

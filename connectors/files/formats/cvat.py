@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -134,7 +133,7 @@ def _region(element: Element, number: int, size: Size | None, key: str | None) -
     attributes = other_keys(_attributes(element), frozenset({key or ""}))
     if as_flag(element.get("occluded")):
         attributes["occluded"] = True
-    shape = read_shape(partial(_shape, element))
+    shape = read_shape(_shape, element)
     posed = element.tag == "skeleton" and not isinstance(shape, Invalid)
     return Region(
         str(number),

@@ -1,7 +1,6 @@
 """Reading DOTA: a text file for each image, with four corners in pixels and a class on a line."""
 
 import re
-from functools import partial
 from pathlib import Path
 
 from annograde.connectors.common.locate import OtherNames
@@ -50,7 +49,7 @@ def _region(words: list[str], number: int) -> Region:
     difficult = name.pop() if len(name) > 1 and name[-1].isdigit() else None
     return Region(
         str(number),
-        read_shape(partial(_shape, words)),
+        read_shape(_shape, words),
         " ".join(name) or None,
         attributes={"difficult": 1} if as_flag(difficult) else {},
     )

@@ -5,7 +5,6 @@ import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -97,7 +96,7 @@ def read_labelme_xml(root: Element, path: Path, options: ReadOptions) -> Dataset
     regions = tuple(
         Region(
             as_text(element.findtext("id")) or str(number),
-            read_shape(partial(_xml_shape, element)),
+            read_shape(_xml_shape, element),
             as_text(element.findtext("name")) or None,
         )
         for number, element in enumerate(root.iterfind("object"), 1)
@@ -119,7 +118,7 @@ def _region(entry: dict[str, Any], number: int) -> Region:
     extras = other_keys(entry, _SHAPE_KEYS)
     return Region(
         str(number),
-        read_shape(partial(_shape, entry)),
+        read_shape(_shape, entry),
         label or None,
         crowd=label == IGNORE,
         attributes={key: value for key, value in extras.items() if value not in (None, "", {}, [])},

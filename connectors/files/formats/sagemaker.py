@@ -1,7 +1,6 @@
 """Reading the output manifests of SageMaker Ground Truth: boxes, and classes of whole images."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +80,7 @@ def _record(name: str, line: Entry, unread: dict[str, None]) -> ImageRecord:
     unread |= dict.fromkeys(f"the job '{job}' (adjusted by a later one)" for job, *_ in drawn[:-1])
     _, result, classes = drawn[-1] if drawn else ("", {}, {})
     regions = tuple(
-        Region(str(number), read_shape(partial(_box, box)), _label(box.get("class_id"), classes))
+        Region(str(number), read_shape(_box, box), _label(box.get("class_id"), classes))
         for number, box in enumerate(map(as_dict, as_list(result.get("annotations"))), 1)
     )
     frame = as_dict(next(iter(as_list(result.get("image_size"))), None))

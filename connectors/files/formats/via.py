@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +102,7 @@ def _region(entry: Entry, number: int, key: str) -> Region:
     attributes = as_dict(entry.get("region_attributes"))
     return Region(
         str(number),
-        read_shape(partial(_shape, as_dict(entry.get("shape_attributes")))),
+        read_shape(_shape, as_dict(entry.get("shape_attributes"))),
         ", ".join(sorted(_choices(attributes.get(key)))) or None,
         attributes=other_keys(attributes, frozenset({key})),
     )

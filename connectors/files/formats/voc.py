@@ -1,7 +1,6 @@
 """Reading Pascal VOC, as labelImg, roLabelImg, CVAT and Roboflow write it."""
 
 import math
-from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -75,7 +74,7 @@ def _region(element: Element, number: int) -> Region:
     attributes = {as_text(a.findtext("name")): as_text(a.findtext("value")) for a in custom}
     return Region(
         str(number),
-        read_shape(partial(_shape, element, attributes.pop("rotation", "") or "0")),
+        read_shape(_shape, element, attributes.pop("rotation", "") or "0"),
         as_text(element.findtext("name")) or None,
         attributes=attributes | {flag: 1 for flag in _FLAGS if as_flag(element.findtext(flag))},
         confidence=as_confidence(element.findtext("score") or element.findtext("confidence")),

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -44,7 +43,7 @@ _CORNERS, _CORNER_AND_SIZE = 0, 1
 
 def coco_shape(entry: Entry, size: Size | None, *, in_degrees: bool = False) -> Shape:
     """The mask, else the polygon, else the box, else the keypoints; `Invalid` if malformed."""
-    return read_shape(partial(_shape, entry, size, in_degrees))
+    return read_shape(_shape, entry, size, in_degrees)
 
 
 def pose_of(entry: Entry, size: Size | None) -> Pose | None:
