@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from annograde import scorers
-from annograde.core import Area, ItemError, Pixels, Size, Window, rasterise
+from annograde.core import Area, Box, ItemError, Pixels, Size, Window, rasterise
 
 from ._band import REGIONS_AT_ONCE
 from ._catalogue import FIT
@@ -16,6 +16,7 @@ Scorer = Callable[[Pixels, Area], float | None]
 
 _DIGITS = 6
 _CLOSE_LOOK_SIDE = 4096
+_SURELY_A_PIXEL = 2.0
 
 
 @dataclass(slots=True)
@@ -95,6 +96,9 @@ def why_unusable(shape: Area, size: Size) -> str | None:
         visible = bounds.clipped(size)
         if visible.width <= 0 or visible.height <= 0:
             return "outside the frame"
+        is_plain = isinstance(shape, Box) and not shape.rotation
+        if is_plain and min(visible.width, visible.height) >= _SURELY_A_PIXEL:
+            return None
         if footprint(shape, size)[0].any():
             return None
         if rasterise(shape, Window.around(bounds, within=size, max_side=_CLOSE_LOOK_SIDE)).any():

@@ -9,7 +9,6 @@ from annograde.connectors import suffix_of
 from annograde.core import (
     IMAGE_SUFFIXES,
     Area,
-    Box,
     ImageResult,
     ItemError,
     RegionResult,
@@ -28,7 +27,6 @@ _USUAL_SUFFIXES = {"JPEG": ".jpg", "MPO": ".jpg", "JPEG2000": ".jp2", "HEIF": ".
 _UNCOMMON = (".gif", ".ppm")
 _MISNAMED = (".jfif", ".pgm", ".pbm", *_UNCOMMON)
 _NOWHERE = "no part of it lies in the image"
-_SURELY_A_PIXEL = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,17 +77,8 @@ def _checked(result: RegionResult, size: Size) -> RegionResult:
     region = result.region
     if result.scored or result.errors or not isinstance(region.shape, Area):
         return result
-    why = _why_nowhere(region.shape, size) if region.crowd else _why_unusable(region.shape, size)
+    why = _why_nowhere(region.shape, size) if region.crowd else why_unusable(region.shape, size)
     return replace(result, unusable=why, errors=(why,)) if why else result
-
-
-def _why_unusable(shape: Area, size: Size) -> str | None:
-    """An upright box of some size need not be painted to see that it covers a pixel."""
-    if isinstance(shape, Box) and not shape.rotation:
-        left, top, right, bottom = shape.bounds.clipped(size)
-        if right - left >= _SURELY_A_PIXEL and bottom - top >= _SURELY_A_PIXEL:
-            return None
-    return why_unusable(shape, size)
 
 
 def _why_nowhere(shape: Area, size: Size) -> str | None:

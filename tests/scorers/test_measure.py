@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from annograde.core import Box, Ellipse, Polygon
-from annograde.scorers import BUILT_IN, _fit_estimate, matting, measure
+from annograde.core import Box, Ellipse, Polygon, Window, rasterise
+from annograde.scorers import BUILT_IN, _fit_estimate, matting, measure, why_unusable
 from support.scenes import outline, scene
 
 places = st.floats(-300, 500) | st.sampled_from([0, 159.5, 239.5, 240, -1e6, 1e6])
@@ -51,3 +51,12 @@ def test_a_failure_of_fit_costs_only_its_own_region(monkeypatch):
     assert ["fit" in result.scores for result in results] == [True, False, True]
     assert results[1].errors == ("scorer 'fit' failed: MemoryError: none left",)
     assert "size" in results[1].scores
+
+
+edges, spans = st.floats(-4, 4) | st.floats(996, 1004), st.floats(0, 5) | st.floats(0, 2000)
+
+
+@given(st.builds(Box, edges, edges, spans, spans))
+def test_a_box_that_covers_no_pixel_is_unusable(box):
+    covers = rasterise(box, Window(0, 0, 1000, 1000)).any()
+    assert covers or why_unusable(box, (1000, 1000))

@@ -3,14 +3,9 @@
 import io
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 
 import annograde
-from annograde._export.images import _why_unusable
-from annograde.core import Box
-from annograde.scorers import why_unusable
 from support.datasets import scattered
 from support.files import BOX, coco, listing, tree
 
@@ -72,11 +67,3 @@ def test_a_damaged_image_without_regions_costs_only_itself(tmp_path):
     files = {"a.json": document, "1.jpg": picture(0), "2.gif": picture(1, "GIF")[:-200]}
     result = annograde.export(tree(tmp_path, files) / "a.json", format="yolo", out=tmp_path / "out")
     assert [entry[:2] for entry in result.excluded] == [("2.gif", "image unreadable")]
-
-
-places, sides = st.floats(-4, 4) | st.floats(996, 1004), st.floats(0, 5) | st.floats(0, 2000)
-
-
-@given(st.builds(Box, places, places, sides, sides))
-def test_a_box_is_judged_as_the_scorers_judge_it(box):
-    assert _why_unusable(box, (1000, 1000)) == why_unusable(box, (1000, 1000))
