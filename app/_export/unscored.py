@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from annograde._engine.cache import trim_caches
 from annograde._engine.estimating import estimated
 from annograde._engine.pipeline import measure_images
 from annograde._engine.settings import ScoreSettings
@@ -27,6 +28,7 @@ def unscored(
         if copies or not is_jpeg
     }
     found = dict(zip(due, measure_images(list(due.values()), settings, progress), strict=True))
+    trim_caches()
     originals = originals_among(list(found.values())) if copies else {}
     results = []
     for at, record in enumerate(records):

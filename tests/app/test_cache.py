@@ -175,11 +175,16 @@ def test_a_run_keeps_all_that_it_needs_however_much_that_is(use, coco):
     assert use(range(40), day=100) == []
 
 
-def test_a_later_run_drops_the_longest_unused_down_to_the_usual_size(use, coco, own_cache):
+def exported(source):
+    annograde.export(source, format="coco", dry_run=True, workers=0)
+
+
+@pytest.mark.parametrize("run", [scored, exported])
+def test_a_later_run_drops_the_longest_unused_down_to_the_usual_size(run, use, coco, own_cache):
     use(range(30), day=0)
     use(range(20, 25), day=1)
     use([99], day=2 + caching.SPARED_DAYS)
-    scored(coco)
+    run(coco)
     assert (own_cache / "features.sqlite").stat().st_size <= caching.USUAL_BYTES["features"]
     assert use(range(30), day=10) == [*range(4, 20), *range(25, 30)]
 
