@@ -56,6 +56,7 @@ def with_audit(
         names=ScoreSettings.of([*settings.names, FIT]).names,
         of_image=tuple(dict.fromkeys((*settings.of_image, FINGERPRINT))),
         checks=(*(c for c in settings.checks if c is not placement), *map(_unthreaded, learned)),
+        audits=True,
     )
 
 

@@ -21,4 +21,4 @@ def command(
     downloads an encoder of 88 MB.
     """
     audit = partial(annograde.audit, model=model, detections=detections)
-    run_scoring(audit, sources, reading, scoring, audits=True)
+    run_scoring(audit, sources, reading, scoring)

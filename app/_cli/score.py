@@ -19,12 +19,7 @@ def command(sources: Sources, reading: Reading, scoring: Scoring) -> None:
 
 
 def run_scoring(
-    score: Callable[..., annograde.ScoreResult],
-    sources: Sources,
-    reading: Reading,
-    given: Scoring,
-    *,
-    audits: bool = False,
+    score: Callable[..., annograde.ScoreResult], sources: Sources, reading: Reading, given: Scoring
 ) -> None:
     """Call `score` or a function like it, print its result, and exit with its status."""
     from annograde._engine.settings import ScoreSettings
@@ -43,8 +38,7 @@ def run_scoring(
     for path in written:
         say(f"Wrote {path}")
     say_written("Pushed to", result.pushed)
-    why = None if audits and result.has_only_keywords else result.why_nothing_scored
-    if why:
+    if why := result.why_nothing_scored:
         warn(f"no region was scored: {why}")
     finish(result.problems, result.dataset.notes, list(gates.missed(result)))
     if why and not result.has_keywords:

@@ -25,7 +25,8 @@ ScorerChoice = str | Sequence[str | Scorer] | Mapping[str, Scorer] | None
 class ScoreSettings:
     """`names` are our scorers to report and `own` the user's. No `workers` means one a core.
 
-    `of_image` are the scorers that describe whole images, for the `checks`.
+    `of_image` are the scorers that describe whole images, for the `checks`. Those of an audit
+    also judge keywords.
     """
 
     names: tuple[str, ...] = DEFAULT_SCORERS
@@ -34,6 +35,7 @@ class ScoreSettings:
     scheduler: str | None = None
     of_image: tuple[str, ...] = (FINGERPRINT,)
     checks: tuple[Check, ...] = CHECKS
+    audits: bool = False
 
     @classmethod
     def of(

@@ -42,6 +42,7 @@ class ScoreResult:
     pushed: WriteReport | None = None
     found: tuple[Finding, ...] = ()
     gold: Gold | None = None
+    audited: bool = False
 
     @classmethod
     def of(cls, done: Run, settings: ScoreSettings, gold: Gold | None = None) -> ScoreResult:
@@ -53,7 +54,14 @@ class ScoreResult:
             or finding.region is None
             or not done.images[finding.image].regions[finding.region].region.hidden
         )
-        return cls(done.dataset, done.images, settings.columns, found=tuple(found), gold=gold)
+        return cls(
+            done.dataset,
+            done.images,
+            settings.columns,
+            found=tuple(found),
+            gold=gold,
+            audited=settings.audits,
+        )
 
     def __repr__(self) -> str:
         regions = sum(1 for _ in self)
@@ -127,12 +135,13 @@ class ScoreResult:
 
     @cached_property
     def why_nothing_scored(self) -> str | None:
-        """Why no scorer saw a region, if that is so."""
+        """Why no scorer saw a region, if that is so and something is amiss."""
         regions = [result for _, result in self]
         if any(result.scored or "peer" in result.scores for result in regions):
             return None
         if self.has_only_keywords:
-            return "the source has only keywords, which annograde agree and annograde audit judge"
+            why = "the source has only keywords, which annograde agree and annograde audit judge"
+            return None if self.audited else why
         if not regions:
             return "the source has none" if self.images else "the source has no images"
         causes = Counter(_why_unscored(image, result) for image, result in self)
