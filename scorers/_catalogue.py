@@ -9,7 +9,7 @@ FIT = "fit"
 FINGERPRINT = "fingerprint"
 SKETCH = "sketch"
 
-BUILT_IN = {FIT: 1, "edge": 1, "matting": 1, "points": 1, "size": 1, "proposal": 1}
+BUILT_IN = {FIT: 2, "edge": 1, "matting": 1, "points": 1, "size": 1, "proposal": 1}
 """Those that score a region. Each is the function of that name in this package."""
 
 OF_IMAGE = {FINGERPRINT: 1, SKETCH: 1}

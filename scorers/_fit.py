@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from annograde.core import GOOD, Area, Box, Pixels, Polygon, Size
 
 from ._band import REGIONS_AT_ONCE
-from ._fit_estimate import Chances, Estimate, estimates, likeliest_sides
+from ._fit_estimate import Estimate, estimates
+from ._fit_sides import Chances, likeliest_sides
 from ._fit_view import SIDE, View
 from ._grade import grade
 from ._reason import reason
@@ -22,6 +23,8 @@ _MOST_FURTHER_LOOKS = 4
 _SURE = 0.7
 _RIM_CELLS = 5
 _LEAST_RIM_CELLS = 20
+_LEAST_IOU_OF_FOLLOWED_BOX = 0.6
+_LEAST_FOLLOWED_PIXELS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +76,8 @@ def _fit(pixels: Pixels, shape: Area, first: Estimate, *, suggest: bool | str) -
     if last is not first:
         shared = first.area(np.minimum(first.careful, first.region))
         whole = max(last.area(last.careful), first.area(first.careful))
-        iou = min(iou, shared / (first.area(first.region) + whole - shared))
+        overlap = shared / (first.area(first.region) + whole - shared)
+        iou = min(iou, max(overlap, _floor(shape)))
     if suggest == "unless good":
         suggest = grade(iou, shape) != GOOD
     return Fit(
@@ -82,6 +86,18 @@ def _fit(pixels: Pixels, shape: Area, first: Estimate, *, suggest: bool | str) -
         _suggestion(last, shape, pixels) if suggest else None,
         first.matting,
     )
+
+
+def _floor(shape: Area) -> float:
+    """How low following may bring an estimate.
+
+    From a right box it often leads into a neighbour, or from a bridge onto its road. From a tiny
+    one, blur alone leads it on.
+    """
+    if not isinstance(shape, Box):
+        return 0.0
+    is_tiny = min(shape.width, shape.height) < _LEAST_FOLLOWED_PIXELS
+    return 1.0 if is_tiny else _LEAST_IOU_OF_FOLLOWED_BOX
 
 
 def _runs_on(seen: Estimate) -> bool:

@@ -14,12 +14,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from annograde.core import Area, Pixels
 
+from ._fit_sides import Chances, expected_iou, likeliest_sides
 from ._fit_view import MARGIN, View, view_of
 from ._matting import matting
 
 MODEL = Path(__file__).with_name("fit.onnx")
-
-Chances = NDArray[np.float32]
 
 # What `python -m training.calibrate` prints for this model. See `calibrated`.
 _OUTLINE_WEIGHTS = (-0.09, 0.66, 1.57)
@@ -30,6 +29,7 @@ _LEAST_LOOSENESS = 0.02
 _USUAL_SIDE_PIXELS = 100
 _SIDE_PIXELS = (16, 300)
 _KNEE_LOG_ODDS = 0.8
+_IOUS = (0.01, 0.99)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,22 +69,18 @@ def estimates(pixels: Pixels, shapes: Sequence[Area]) -> list[Estimate]:
 
 
 def _estimate(view: View, answer: Sequence[Chances], parting: float | None) -> Estimate:
-    log_odds, maps, sides = answer
+    (log_odds,), maps, sides = answer
     region, frame = (cv2.resize(p, maps.shape[1:]) / np.float32(255) for p in view.planes[3:5])
     passed = sides.cumsum(axis=1) - sides / 2
     if view.is_box:
+        iou = np.clip(expected_iou(sides, *view.facts[:2] * (1 - 2 * MARGIN)), *_IOUS)
+        log_odds = np.log(iou / (1 - iou))
         careful = np.outer(passed[2] * (1 - passed[3]), passed[0] * (1 - passed[1])) * frame
         cues = _box_cues(view, float((region * maps[0]).sum() / (region.sum() + 1)), passed)
     else:
         careful = region * maps[0] + (frame - region) * maps[1]
         cues = (_USUAL_MATTING if parting is None else parting,)
-    return Estimate(view, region, careful, passed, float(log_odds[0]), cues, parting)
-
-
-def likeliest_sides(passed: Chances) -> list[float]:
-    """The left, right, top and bottom that are as likely to lie further in as further out."""
-    places = (np.arange(passed.shape[1]) + 0.5) / passed.shape[1]
-    return [float(np.interp(0.5, side, places)) for side in passed]
+    return Estimate(view, region, careful, passed, float(log_odds), cues, parting)
 
 
 def _box_cues(view: View, fill: float, passed: Chances) -> tuple[float, ...]:

@@ -7,9 +7,9 @@ from annograde.core import CHECK, GOOD, POOR, Area, Box, Grade
 # docs/accuracy.md has the measurements behind these.
 _GOOD = 0.82
 _POOR = 0.71
-_OUTLINE_ALLOWANCE_PIXELS = 1.3
-_BOX_ALLOWANCE_PIXELS = 2.3
-_LEAST_SIDE_PIXELS = 10
+# In pixels: the allowance, and the side under which it counts for no more.
+_FOR_OUTLINES = 1.3, 10
+_FOR_BOXES = 2.3, 20
 
 
 def grade(quality: float, shape: Area) -> Grade:
@@ -18,8 +18,8 @@ def grade(quality: float, shape: Area) -> Grade:
     Two careful people differ by a pixel, which costs a small object much of its IoU. So the limits
     are lower for small shapes.
 
-    >>> grade(0.7, Box(0, 0, 400, 300)), grade(0.7, Box(0, 0, 12, 12))
-    ('poor', 'good')
+    >>> grade(0.72, Box(0, 0, 400, 300)), grade(0.72, Box(0, 0, 12, 12))
+    ('check', 'good')
     """
     short = shortfall(quality, shape)
     return GOOD if short <= 0 else CHECK if short <= 1 else POOR
@@ -27,9 +27,8 @@ def grade(quality: float, shape: Area) -> Grade:
 
 def shortfall(quality: float, shape: Area) -> float:
     """How far a quality lies under the fixed limits: 0 at that of `good`, 1 at that of `poor`."""
-    is_box = isinstance(shape, Box)
-    side = max(side_of(shape), _LEAST_SIDE_PIXELS)
-    quality += (_BOX_ALLOWANCE_PIXELS if is_box else _OUTLINE_ALLOWANCE_PIXELS) / side
+    allowance, least_side = _FOR_BOXES if isinstance(shape, Box) else _FOR_OUTLINES
+    quality += allowance / max(side_of(shape), least_side)
     return (_GOOD - quality) / (_GOOD - _POOR)
 
 

@@ -14,17 +14,16 @@ from torch import Tensor, nn
 
 from annograde.scorers._fit_view import View
 
-from ._network import Network, box_evidence, to_iou
+from ._network import Network, to_iou
 from ._pictures import Picture
 from ._samples import Mix, samples
 
 _EXAMPLES = 200
-_SHARPNESS = 2
 _QUANTISED = ("Conv", "Add", "Relu", "MaxPool", "Resize")
 
 
 class _Shipped(nn.Module):
-    """One view in; the log-odds of its IoU, and the chances behind it out."""
+    """One view in; the log-odds of its IoU as an outline, and the chances of where it lies out."""
 
     def __init__(self, network: Network) -> None:
         super().__init__()
@@ -36,10 +35,7 @@ class _Shipped(nn.Module):
 
     def forward(self, planes: Tensor, facts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         output = self.network(planes[None].float() / 255, facts[None])
-        of_outline = to_iou((output.shortfall + output.mapped) / 2)
-        # Real boxes miss far-off tips less often than simulated ones, so faint chances are dropped.
-        of_box, _ = box_evidence(output.sides * _SHARPNESS)
-        iou = torch.where(facts[2:] > 0, of_box, of_outline).clamp(0.01, 0.99)
+        iou = to_iou((output.shortfall + output.mapped) / 2).clamp(0.01, 0.99)
         return (iou / (1 - iou)).log(), output.maps[0].sigmoid(), output.sides[0].softmax(-1)
 
 

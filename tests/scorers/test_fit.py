@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,7 +11,8 @@ from skimage import data
 from annograde.core import Box, Ellipse, Mask, Polygon, Window, iou, rasterise
 from annograde.scorers import fit, grade
 from annograde.scorers._fit_estimate import MODEL
-from annograde.scorers._fit_view import view_of
+from annograde.scorers._fit_sides import expected_iou
+from annograde.scorers._fit_view import MARGIN, view_of
 from annograde.scorers._reason import reason
 from support.scenes import OBJECT, SIZE, outline, scene
 
@@ -67,9 +69,37 @@ def test_an_object_is_followed_beyond_the_first_view(boxed):
     stub = Polygon.from_rings(np.minimum(RING, (100, np.inf)))
     shape, truth = (Box.from_bounds(stub.bounds), TIGHT_BOX) if boxed else (stub, OBJECT)
     found = fit_of(shape)
-    assert found.iou == pytest.approx(iou(shape, truth), abs=0.1)
+    assert grade(found.iou, shape) == "poor"
+    assert boxed or found.iou == pytest.approx(iou(shape, truth), abs=0.1)
     assert iou(found.suggestion, truth) > 0.9
     assert fit(PIXELS, [shape])[0].iou == found.iou
+
+
+def test_a_bridge_scores_no_lower_for_a_longer_road():
+    bridge = Box(100, 68, 40, 24)
+    short, long = (fit_of(bridge, scene(Box(x, 68, 240 - 2 * x, 24))) for x in (75, 10))
+    assert short.iou == long.iou
+    assert short.suggestion.width < long.suggestion.width
+
+
+@pytest.mark.parametrize("scale", [1 / 4, 1 / 5, 1 / 6])
+def test_a_box_on_a_tiny_coin_scores_low_only_if_it_is_wrong(scale):
+    coins = cv2.resize(data.coins(), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    boxes = [Box(x, y, 65, 62).scaled(scale, scale) for x, y in [(315, 156), (335, 166)]]
+    right, shifted = fit(np.dstack([coins] * 3), boxes)
+    assert right.iou > 0.82
+    assert grade(shifted.iou, boxes[1]) != "good"
+
+
+near, far = st.integers(0, 35), st.integers(44, 79)
+
+
+@given(st.tuples(near, far, near, far), st.floats(40, 4000), st.floats(40, 4000))
+def test_sides_that_are_certain_give_a_large_box_its_exact_overlap(cells, width, height):
+    left, right, top, bottom = (np.array(cells) + 0.5) / 80
+    drawn = Box(MARGIN, MARGIN, 1 - 2 * MARGIN, 1 - 2 * MARGIN)
+    true = iou(drawn, Box(left, top, right - left, bottom - top))
+    assert expected_iou(np.eye(80)[list(cells)], width, height) == pytest.approx(true)
 
 
 def test_a_box_is_not_judged_as_a_rectangular_outline():

@@ -9,7 +9,7 @@ from support.scenes import outline, scene
 
 # The version, then the scores of an outline and of a box.
 RECORDED = {
-    "fit": (1, 0.842, 0.704),
+    "fit": (2, 0.842, 0.704),
     "edge": (1, 0.333, None),
     "matting": (1, 0.292, None),
     "points": (1, 32.0, None),
