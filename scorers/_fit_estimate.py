@@ -20,7 +20,7 @@ from ._matting import matting
 
 MODEL = Path(__file__).with_name("fit.onnx")
 
-# What `python -m training.calibrate` prints for this model. See `calibrated`.
+# From `python -m training.calibrate`. For boxes, nearby weights rank as well. See `calibrated`.
 _OUTLINE_WEIGHTS = (-0.09, 0.66, 1.57)
 _BOX_WEIGHTS = (0.96, 0.75, -0.99, -0.39, 0.26)
 _USUAL_MATTING = 0.4
