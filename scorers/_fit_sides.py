@@ -45,4 +45,5 @@ def expected_iou(sides: Chances, width: float, height: float) -> float:
 
 
 def _places(chances: Chances) -> NDArray[np.float64]:
-    return (np.arange(chances.shape[1]) + 0.5) / chances.shape[1]
+    cells: int = chances.shape[1]
+    return (np.arange(cells, dtype=np.float64) + 0.5) / cells
