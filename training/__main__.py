@@ -50,6 +50,7 @@ def _teach(pictures: list[Picture], rough: list[str], device: torch.device) -> N
 def _rebuild(options: argparse.Namespace) -> None:
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     pictures = read_pictures(options.masks)
+    options.work.mkdir(parents=True, exist_ok=True)
     if not options.no_teacher:
         lessons = options.work / "teacher.json"
         if not lessons.exists():
