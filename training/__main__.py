@@ -8,7 +8,7 @@ import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 
-from annograde.core import AnnogradeError
+from annograde.core import AnnogradeError, written_whole
 
 from ._export import export
 from ._feed import Feed
@@ -50,7 +50,6 @@ def _teach(pictures: list[Picture], rough: list[str], device: torch.device) -> N
 def _rebuild(options: argparse.Namespace) -> None:
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     pictures = read_pictures(options.masks)
-    options.work.mkdir(parents=True, exist_ok=True)
     if not options.no_teacher:
         lessons = options.work / "teacher.json"
         if not lessons.exists():
@@ -69,7 +68,8 @@ def _rebuild(options: argparse.Namespace) -> None:
         encoder.load_state_dict({name: weights[name] for name in encoder.state_dict()})
     schedule = Schedule(options.steps, options.batch, rate=options.rate)
     train(network, feed, schedule, options.work / "checkpoint.pt")
-    export(network, pictures, options.work / "fit.onnx")
+    with written_whole(options.work / "fit.onnx") as draft:
+        export(network, pictures, draft)
     print(f"wrote {options.work / 'fit.onnx'}")
 
 
