@@ -20,7 +20,8 @@ _LEAST_OVERLAP = 0.01
 
 def likeliest_sides(passed: Chances) -> list[float]:
     """The left, right, top and bottom that are as likely to lie further in as further out."""
-    return [float(np.interp(0.5, side, _places(passed))) for side in passed]
+    places = _places(passed)
+    return [float(np.interp(0.5, side, places)) for side in passed]
 
 
 def expected_iou(sides: Chances, width: float, height: float) -> float:
