@@ -70,7 +70,7 @@ def test_an_object_is_followed_beyond_the_first_view(boxed):
     shape, truth = (Box.from_bounds(stub.bounds), TIGHT_BOX) if boxed else (stub, OBJECT)
     found = fit_of(shape)
     assert grade(found.iou, shape) == "poor"
-    assert boxed or found.iou == pytest.approx(iou(shape, truth), abs=0.1)
+    assert found.iou == (0.6 if boxed else pytest.approx(iou(shape, truth), abs=0.1))
     assert iou(found.suggestion, truth) > 0.9
     assert fit(PIXELS, [shape])[0].iou == found.iou
 
